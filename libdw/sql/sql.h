@@ -1,0 +1,85 @@
+/* Reads the queries that dbt compiles: which relations they name, and where each output column comes from. */
+#pragma once
+
+#include "libdw/base/base.h"
+
+#define DW_SQL_MAX_BYTES (4 * DW_MIB)
+enum { DW_SQL_MAX_DEPTH = 200 };
+
+/* Byte offsets into the parsed text; `end` is one past the last byte. */
+typedef struct dw_span {
+    size_t start, end;
+} dw_span;
+
+/* A parsed text. It owns a copy of the text and everything that the functions below return. */
+typedef struct dw_sql dw_sql;
+
+/* Parses exactly one query that only reads; a closing semicolon is allowed. `dialect` is dbt's adapter type, and an
+ * unknown one or NULL means standard SQL. Errors give the line and column. */
+dw_sql *dw_sql_parse(const char *text, const char *dialect, dw_error *err);
+/* Parses exactly one expression, such as `sum(amount)`. It may hold no subquery and no parameter. */
+dw_sql *dw_sql_parse_expression(const char *text, const char *dialect, dw_error *err);
+void dw_sql_cleanup(dw_sql **sql);
+
+/* From the first token to the last, so without a closing semicolon or comment: safe to put in parentheses. */
+dw_span dw_sql_span(const dw_sql *sql);
+
+/* A name in a FROM or JOIN. The parts are unquoted and keep their case; those not written are NULL. */
+typedef struct dw_sql_relation {
+    const char *database, *schema, *name;
+    dw_span span;      /* the whole dotted name, without its alias */
+    dw_span name_span; /* the last part, with its quotes */
+    bool has_alias;
+    bool is_cte; /* it names a CTE that is in scope */
+} dw_sql_relation;
+
+/* Every relation, at any depth, in the order of the text. */
+const dw_sql_relation *dw_sql_relations(const dw_sql *sql, size_t *count);
+/* The last part of every column reference, in the order of the text. */
+const char *const *dw_sql_column_names(const dw_sql *sql, size_t *count);
+
+/* What a caller knows of a relation. The strings need only last until dw_sql_trace() returns. */
+typedef struct dw_sql_table {
+    const char *id;
+    const char *const *columns; /* NULL if they are not known */
+    size_t column_count;
+} dw_sql_table;
+
+/* Returns false for a relation that it does not know; what is read from such a table is left out of the lineage.
+ * It is asked about CTE references too, and one that it claims is a table: nothing inside that CTE is traced. */
+typedef bool dw_sql_lookup_fn(void *ctx, const dw_sql_relation *relation, dw_sql_table *table);
+
+typedef struct dw_sql_source {
+    const char *table;  /* a dw_sql_table's id */
+    const char *column; /* as that table spells it, where its columns are known */
+    bool copied;        /* the value is only renamed, cast or parenthesised on its way, so a key stays a key */
+} dw_sql_source;
+
+typedef struct dw_sql_output {
+    const char *name; /* _col_N for an expression without an alias, N from 0 */
+    const dw_sql_source *sources;
+    size_t source_count;
+} dw_sql_output;
+
+typedef enum { DW_SQL_FILTER, DW_SQL_JOIN_KEY, DW_SQL_GROUP_KEY } dw_sql_role;
+
+/* A column that decides which rows come out, at any depth of the query. */
+typedef struct dw_sql_use {
+    const char *table, *column;
+    dw_sql_role role;
+    const char *join; /* of a join key: "inner", "left", "right", "full" or "cross" */
+    /* Of a filter that compares the copied column with =, <>, IN or NOT IN: the literals, without quotes. */
+    const char *const *literals;
+    size_t literal_count;
+    bool negated;
+} dw_sql_use;
+
+typedef struct dw_sql_lineage {
+    const dw_sql_output *outputs;
+    size_t output_count;
+    const dw_sql_use *uses;
+    size_t use_count;
+} dw_sql_lineage;
+
+/* Resolves names without regard to case. Fails, naming the cause, where a star or a column cannot be resolved. */
+const dw_sql_lineage *dw_sql_trace(dw_sql *sql, dw_sql_lookup_fn *lookup, void *ctx, dw_error *err);
