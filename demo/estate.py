@@ -1,0 +1,55 @@
+"""The evaluation estate, laid out in a scratch folder."""
+
+from __future__ import annotations
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from demo.dbt import Dbt
+
+EVALUATION = Path(__file__).resolve().parents[1] / "etc/evaluation"
+
+
+class Estate:
+    """A SQLite warehouse and a dbt project. Every method opens its own connection, so any thread may call it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.project = folder / "analytics"
+        self.warehouse = folder / "warehouse.db"
+
+    @classmethod
+    def create(cls, folder: Path, now: int) -> Estate:
+        """A healthy estate: payments up to `now`, in epoch seconds, and every model built."""
+        estate = cls(folder)
+        shutil.copytree(EVALUATION / "analytics", estate.project, ignore=shutil.ignore_patterns("target", "logs"))
+        estate.run_script("1-history.sql", now)
+        with estate.dbt() as dbt:
+            dbt.run()
+        return estate
+
+    def land_reread(self, now: int) -> None:
+        """Lands the snapshot in the raw table. The models take it in when dbt next runs."""
+        self.run_script("2-reread.sql", now)
+
+    def run_script(self, name: str, now: int) -> None:
+        with self._connect() as connection:
+            connection.executescript(f"create table temp.clock(now integer); insert into clock values ({now:d});")
+            connection.executescript((EVALUATION / "warehouse" / name).read_text())
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        with self._connect() as connection:
+            return connection.execute(sql).fetchall()
+
+    @contextmanager
+    def dbt(self) -> Iterator[Dbt]:
+        with self._connect() as connection:
+            yield Dbt(self.project, connection)
+
+    def _connect(self) -> AbstractContextManager[sqlite3.Connection]:
+        # The timeout lets a write outwait a check that is reading.
+        return closing(sqlite3.connect(self.warehouse, timeout=30, isolation_level=None))

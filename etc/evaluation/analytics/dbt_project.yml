@@ -1,0 +1,16 @@
+name: analytics
+version: "1.0.0"
+profile: analytics
+
+flags:
+  send_anonymous_usage_stats: false
+
+vars:
+  # Average daily volume, in cents, from which a merchant pays a lower fee.
+  silver_from: 150000
+  gold_from: 300000
+
+models:
+  analytics:
+    marts:
+      +materialized: table
