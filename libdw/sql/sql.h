@@ -4,7 +4,7 @@
 #include "libdw/base/base.h"
 
 #define DW_SQL_MAX_BYTES (4 * DW_MIB)
-enum { DW_SQL_MAX_DEPTH = 200 };
+enum { DW_SQL_MAX_DEPTH = 200, DW_SQL_MAX_TOKENS = 1000000 };
 
 /* Byte offsets into the parsed text; `end` is one past the last byte. */
 typedef struct dw_span {
@@ -15,7 +15,8 @@ typedef struct dw_span {
 typedef struct dw_sql dw_sql;
 
 /* Parses exactly one query that only reads; a closing semicolon is allowed. `dialect` is dbt's adapter type, and an
- * unknown one or NULL means standard SQL. Errors give the line and column. */
+ * unknown one or NULL means standard SQL. Errors give the line and column: DW_E_REFUSED for a write, a lock or a
+ * second statement, DW_E_INVALID for bad syntax. What a function does when it is called is not checked. */
 dw_sql *dw_sql_parse(const char *text, const char *dialect, dw_error *err);
 /* Parses exactly one expression, such as `sum(amount)`. It may hold no subquery and no parameter. */
 dw_sql *dw_sql_parse_expression(const char *text, const char *dialect, dw_error *err);
@@ -63,7 +64,8 @@ typedef struct dw_sql_output {
 
 typedef enum { DW_SQL_FILTER, DW_SQL_JOIN_KEY, DW_SQL_GROUP_KEY } dw_sql_role;
 
-/* A column that decides which rows come out, at any depth of the query. */
+/* A column that decides which rows come out, at any depth of the query. A test in an ON that reads only one table is
+ * a filter, and the equality in `from a, b where a.id = b.id` gives the keys of an inner join. */
 typedef struct dw_sql_use {
     const char *table, *column;
     dw_sql_role role;
