@@ -25,9 +25,39 @@ bool sql_parse_column_list(sql_parser *p, sql_names *names)
     return sql_expect(p, ")");
 }
 
+static bool parse_xml_column(sql_parser *p, sql_from *from, sql_expr *call)
+{
+    const char *name = sql_parse_name(p, "the name of a column");
+    if (!name || !(sql_accept(p, "for ordinality") || sql_parse_type(p)))
+        return false;
+    while (sql_accept_any(p, DW_LIST("path", "default")))
+        if (!sql_adopt(call, sql_parse_arithmetic(p)))
+            return false;
+    sql_accept_any(p, DW_LIST("not null", "null"));
+    SQL_APPEND(p->arena, from->declared, name);
+    return true;
+}
+
+/* xmltable('/row' passing document columns a text path 'a', ...) */
+static bool parse_xmltable(sql_parser *p, sql_from *from, const sql_token *first)
+{
+    sql_expr *call = sql_node(p, SQL_CALL, first->text, first);
+    if (!sql_expect(p, "(") || !sql_parse_operand(p, call) || !sql_expect(p, "passing") ||
+        !sql_parse_operand(p, call) || !sql_expect(p, "columns"))
+        return false;
+    do {
+        if (!parse_xml_column(p, from, call))
+            return false;
+    } while (sql_accept(p, ","));
+    from->call = sql_expect(p, ")") ? sql_finish(p, call) : NULL;
+    return from->call != NULL;
+}
+
 static bool parse_function(sql_parser *p, sql_from *from, const sql_token *first)
 {
     from->kind = SQL_FROM_FUNCTION;
+    if (sql_token_is(first, "xmltable ("))
+        return parse_xmltable(p, from, first);
     from->call = sql_parse_call(p, first);
     from->ordinality = from->call && sql_accept(p, "with ordinality");
     return from->call != NULL;

@@ -1,6 +1,8 @@
 /* Finds what a name means. A column that is known to exist always wins over one that an unexpanded star might hold. */
 #include "libdw/sql/tracer.h"
 
+enum { MOST_SUGGESTIONS_TRIED = 2000 };
+
 /* The columns that a name could be. Two of them make it ambiguous. */
 typedef struct candidates {
     const sql_column *first, *second;
@@ -74,7 +76,7 @@ static sql_value *choose(sql_tracer *t, candidates found, const char *name, size
 static sql_value *fail_unknown_column(sql_tracer *t, sql_shape shape, const char *name, size_t offset)
 {
     dw_nearest nearest = { .wanted = name };
-    for (size_t i = 0; i < shape.count; i++)
+    for (size_t i = 0; i < shape.count && i < MOST_SUGGESTIONS_TRIED; i++)
         dw_nearest_offer(&nearest, shape.items[i].name);
     dw_error_set(t->err, DW_E_NOT_FOUND, "unknown column %s", name);
     sql_locate(t->sql, offset, t->err);
@@ -157,7 +159,9 @@ static bool resolve_here(sql_tracer *t, sql_scope *scope, const sql_expr *column
 static sql_value *resolve_unqualified(sql_tracer *t, sql_scope *innermost, const sql_expr *column)
 {
     sql_value *value = NULL;
-    for (sql_scope *scope = innermost; scope; scope = scope->outer)
+    if (resolve_here(t, innermost, column, &value))
+        return value;
+    for (sql_scope *scope = innermost->outer; scope; scope = scope->outer)
         if (resolve_here(t, scope, column, &value))
             return value;
 

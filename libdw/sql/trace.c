@@ -3,8 +3,9 @@
 
 /* A short text can ask for a great deal: each `select *, *` in a chain of CTEs doubles the columns. */
 #define MAX_EFFORT (256 * DW_MIB)
-/* More than the parser's, since a CTE is traced inside the query that reads it. Each link of a chain takes two. */
-enum { MAX_DEPTH = 2500 };
+/* More than the parser's, since a CTE is traced inside the query that reads it. Each link of a chain takes two.
+ * Unoptimised and under ASan, a level can take 3 KiB of stack. */
+enum { MAX_DEPTH = 1200 };
 
 bool sql_within_budget(sql_tracer *t)
 {
@@ -49,6 +50,17 @@ static bool list_outputs(sql_tracer *t, sql_shape shape, dw_sql_lineage *lineage
     return true;
 }
 
+static dw_sql_use use_of_leaf(const sql_tracer *t, const sql_pending_use *pending, const sql_value *leaf)
+{
+    dw_sql_use use = pending->use;
+    /* Literals say nothing about a column that was changed on its way to them. */
+    if (!sql_is_copied(t, leaf))
+        use = (dw_sql_use){ .role = use.role, .join = use.join };
+    use.table = leaf->table->id;
+    use.column = leaf->column;
+    return use;
+}
+
 /* Adds the use to the set `seen`, and says whether it was new there. */
 static bool is_new_use(sql_tracer *t, json_t *seen, const sql_value *leaf, const dw_sql_use *use)
 {
@@ -69,16 +81,12 @@ static bool list_uses(sql_tracer *t, dw_sql_lineage *lineage)
     json_auto_t *seen = json_object();
     for (size_t i = 0; i < t->uses.count; i++) {
         const sql_pending_use *pending = &t->uses.items[i];
-        for (const sql_value *leaf = sql_search(t, pending->value); leaf && t->effort <= MAX_EFFORT;
-             leaf = leaf->next_leaf) {
-            /* Literals say nothing about a column that was changed on its way to them. */
-            dw_sql_use use = sql_is_copied(t, leaf)
-                                 ? pending->use
-                                 : (dw_sql_use){ .role = pending->use.role, .join = pending->use.join };
-            use.table = leaf->table->id;
-            use.column = leaf->column;
+        for (const sql_value *leaf = sql_search(t, pending->value); leaf; leaf = leaf->next_leaf) {
+            dw_sql_use use = use_of_leaf(t, pending, leaf);
             if (use.column && is_new_use(t, seen, leaf, &use))
                 SQL_APPEND(&t->sql->arena, uses, use);
+            if (!sql_within_budget(t))
+                return false;
         }
         if (!sql_within_budget(t))
             return false;

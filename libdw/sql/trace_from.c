@@ -52,6 +52,8 @@ static sql_names function_columns(sql_tracer *t, const sql_from *from)
         function++;
 
     sql_names names = { 0 };
+    for (size_t i = 0; i < from->declared.count; i++)
+        SQL_APPEND(t->scratch, names, from->declared.items[i]);
     if (function->name && !function->columns)
         SQL_APPEND(t->scratch, names, from->alias ? from->alias : function->name);
     for (const char *const *name = function->columns; name && *name; name++)
@@ -66,7 +68,7 @@ static sql_names function_columns(sql_tracer *t, const sql_from *from)
     return names;
 }
 
-/* Every column but the row's number is computed from every argument. */
+/* Every column is computed from every argument. */
 static bool trace_function(sql_tracer *t, sql_scope *scope, const sql_from *from, sql_shape *shape)
 {
     sql_value *arguments = sql_trace_expr(t, scope, from->call);
@@ -77,11 +79,8 @@ static bool trace_function(sql_tracer *t, sql_scope *scope, const sql_from *from
         *shape = unexpanded(t, from->call->text, arguments);
     /* The alias of a function with one column names that column too. */
     const char *nickname = names.count == 1 ? from->alias : NULL;
-    for (size_t i = 0; i < names.count; i++) {
-        bool is_ordinal = from->ordinality && i > 0 && i + 1 == names.count;
-        sql_add_column(t, shape,
-                       (sql_column){ names.items[i], is_ordinal ? sql_new_computed(t) : arguments, nickname });
-    }
+    for (size_t i = 0; i < names.count; i++)
+        sql_add_column(t, shape, (sql_column){ names.items[i], arguments, nickname });
     return true;
 }
 

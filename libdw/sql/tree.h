@@ -104,6 +104,7 @@ typedef struct sql_from {
     const sql_cte *cte; /* that the relation names, or NULL */
     const sql_query *query;
     const sql_expr *call;
+    sql_names declared; /* the columns that the call itself lists, as XMLTABLE does */
     bool ordinality;
     sql_joins joins;
 } sql_from;
