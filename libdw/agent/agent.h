@@ -1,0 +1,19 @@
+/* An agent is a name and a tool table. Its program has two faces: an MCP server, and with --serve a worker. */
+#pragma once
+
+#include "libdw/tool/tool.h"
+
+typedef struct dw_agent {
+    const char *name;
+    const char *summary;
+    const dw_tool *tools;
+} dw_agent;
+
+enum { DW_WORKER_LANES = 4 };
+
+/* Set, to the conductor's pid, for a worker that the conductor spawned. */
+#define DW_SUPERVISOR_VARIABLE "DW_SUPERVISOR_PID"
+
+int dw_agent_main(const dw_agent *agent, int argc, char **argv);
+/* Takes jobs from the conductor until the process is ended. Returns only if it cannot begin. */
+bool dw_worker_serve(const dw_agent *agent, const dw_config *config, dw_error *err);

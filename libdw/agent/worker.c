@@ -1,0 +1,178 @@
+/* The worker face. Each lane is a thread that long-polls for jobs, so one slow query blocks nothing else. The main
+ * thread keeps up the pulse: it tells the conductor that the process lives, and brings back cancellations. */
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "libdw/agent/agent.h"
+#include "libdw/base/digest.h"
+#include "libdw/base/file.h"
+#include "libdw/base/log.h"
+#include "libdw/bus/bus.h"
+#include "libdw/bus/state.h"
+
+enum { RETRY_MS = 200, LANE_STACK_BYTES = 8 << 20 };
+
+typedef struct lane {
+    struct worker *worker;
+    dw_bus *bus;
+    int64_t job; /* 0 when idle; under the worker's lock */
+    atomic_bool cancelled;
+} lane;
+
+typedef struct worker {
+    const dw_agent *agent;
+    const dw_config *config;
+    pthread_mutex_t lock;
+    lane lanes[DW_WORKER_LANES];
+} worker;
+
+static void take_up(lane *l, int64_t job)
+{
+    pthread_mutex_lock(&l->worker->lock);
+    l->job = job;
+    atomic_store(&l->cancelled, false);
+    pthread_mutex_unlock(&l->worker->lock);
+}
+
+/* Cancels that job, or with 0 every job. */
+static void cancel(worker *w, int64_t job)
+{
+    pthread_mutex_lock(&w->lock);
+    for (lane *l = w->lanes; l < w->lanes + DW_WORKER_LANES; l++)
+        if (l->job && (!job || l->job == job))
+            atomic_store(&l->cancelled, true);
+    pthread_mutex_unlock(&w->lock);
+}
+
+static void report_progress(void *ctx, const char *message)
+{
+    lane *l = ctx;
+    dw_error ignored;
+    json_auto_t *args = json_pack("{s:I, s:o}", "job", (json_int_t)l->job, "message", dw_json_text(message));
+    json_decref(dw_bus_ask(l->bus, "progress", args, NULL, &ignored));
+}
+
+static json_t *failed(int64_t job, const dw_error *err)
+{
+    return json_pack("{s:I, s:o}", "job", (json_int_t)job, "error", dw_error_to_json(err));
+}
+
+/* Returns the outcome, {job, result} or {job, error}. */
+static json_t *run_job(lane *l, const json_t *job)
+{
+    int64_t id = dw_json_int(job, "job");
+    take_up(l, id);
+    dw_call call = {
+        .config = l->worker->config,
+        .watch = { dw_monotonic() + dw_json_int(job, "timeout"), &l->cancelled, report_progress, l },
+        .grant = dw_json_get(job, "grant"),
+        .bus = l->bus,
+    };
+    dw_error err = { DW_E_INTERNAL, "the result could not be encoded" };
+    const dw_tool *tool = dw_tool_find(l->worker->agent->tools, dw_json_str_or(job, "tool", ""), &err);
+    json_t *result = tool ? dw_tool_call(tool, &call, dw_json_get(job, "args"), &err) : NULL;
+    dw_arena_cleanup(&call.arena);
+    take_up(l, 0);
+    return result ? json_pack("{s:I, s:o}", "job", (json_int_t)id, "result", result) : failed(id, &err);
+}
+
+static void *run_lane(void *ctx)
+{
+    lane *l = ctx;
+    for (json_t *outcome = NULL;;) {
+        /* Handing in one job is the request for the next. */
+        json_auto_t *handed_in = dw_take(outcome);
+        dw_error err;
+        json_auto_t *job = dw_bus_ask(l->bus, "next", handed_in, NULL, &err);
+        if (job)
+            outcome = run_job(l, job);
+        else if (handed_in && err.code == DW_E_LIMIT)
+            outcome = failed(dw_json_int(handed_in, "job"), &err);
+        else
+            dw_sleep(RETRY_MS);
+    }
+    return NULL;
+}
+
+static bool start_lanes(worker *w, json_t *identity, dw_error *err)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, LANE_STACK_BYTES);
+    int failure = 0;
+    for (lane *l = w->lanes; !failure && l < w->lanes + DW_WORKER_LANES; l++) {
+        l->worker = w;
+        l->bus = dw_bus_new(w->config->state_dir, identity);
+        failure = pthread_create(&(pthread_t){ 0 }, &attributes, run_lane, l);
+    }
+    pthread_attr_destroy(&attributes);
+    return !failure || dw_fail(err, DW_E_UNAVAILABLE, "cannot start a thread: %s", strerror(failure));
+}
+
+/* Under systemd a worker may start before its conductor has ever run, so a missing token is waited for. */
+static json_t *read_identity(const worker *w, dw_error *err)
+{
+    dw_autofree char *path = dw_state_token_path(w->config->state_dir, w->agent->name);
+    dw_auto(dw_buf) token = { 0 };
+    while (!dw_file_read(path, DW_MIB, &token, err)) {
+        if (err->code != DW_E_NOT_FOUND)
+            return NULL;
+        dw_sleep(RETRY_MS);
+    }
+    return json_pack("{s:s, s:o, s:s}", "agent", w->agent->name, "token", dw_json_text(token.data), "instance",
+                     dw_random_hex(8).text);
+}
+
+static bool say_hello(const worker *w, dw_bus *bus, dw_error *err)
+{
+    json_t *tools = json_object();
+    for (const dw_tool *tool = w->agent->tools; tool->name; tool++)
+        json_object_set_new(tools, tool->name, dw_tool_declare(tool));
+    json_auto_t *hello = json_pack("{s:i, s:s, s:o}", "pid", getpid(), "version", DW_VERSION, "tools", tools);
+    json_auto_t *welcome = dw_bus_ask(bus, "hello", hello, NULL, err);
+    return welcome;
+}
+
+/* Returns once the conductor has gone, or no longer knows this worker. */
+static void keep_pulse(worker *w, dw_bus *bus, dw_error *err)
+{
+    for (json_t *reply; (reply = dw_bus_ask(bus, "pulse", NULL, NULL, err)); json_decref(reply))
+        dw_json_each(job, dw_json_get(reply, "cancel"))
+            cancel(w, json_integer_value(job));
+    cancel(w, 0);
+}
+
+static bool die_with_supervisor(dw_error *err)
+{
+    const char *supervisor = getenv(DW_SUPERVISOR_VARIABLE);
+    if (supervisor && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != strtol(supervisor, NULL, 10)))
+        return dw_fail(err, DW_E_UNAVAILABLE, "the conductor that spawned this worker has gone");
+    return true;
+}
+
+bool dw_worker_serve(const dw_agent *agent, const dw_config *config, dw_error *err)
+{
+    static worker w = { .lock = PTHREAD_MUTEX_INITIALIZER };
+    w.agent = agent;
+    w.config = config;
+    dw_config_adopt_timezone(config);
+
+    json_auto_t *identity = die_with_supervisor(err) ? read_identity(&w, err) : NULL;
+    if (!identity)
+        return false;
+    dw_auto(dw_bus) *bus = dw_bus_new(config->state_dir, identity);
+    dw_error last = { 0 };
+    for (bool started = false;; dw_sleep(RETRY_MS)) {
+        if (say_hello(&w, bus, err)) {
+            if (!started && !start_lanes(&w, identity, err))
+                _exit(dw_complain(err)); /* lanes that did start still use the config */
+            started = true;
+            keep_pulse(&w, bus, err);
+        }
+        if (!dw_equal(err->message, last.message))
+            dw_log("waiting for the conductor: %s", err->message);
+        last = *err;
+    }
+}

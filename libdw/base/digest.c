@@ -1,0 +1,36 @@
+#include "libdw/base/digest.h"
+
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+#include <unistd.h>
+
+static dw_hex to_hex(const unsigned char *bytes, size_t count)
+{
+    dw_hex hex = { 0 };
+    for (size_t i = 0; i < count; i++) {
+        hex.text[2 * i] = "0123456789abcdef"[bytes[i] >> 4];
+        hex.text[2 * i + 1] = "0123456789abcdef"[bytes[i] & 15];
+    }
+    return hex;
+}
+
+dw_hex dw_sha256(const char *text)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    if (!SHA256((const unsigned char *)text, strlen(text), digest))
+        abort();
+    return to_hex(digest, sizeof digest);
+}
+
+dw_hex dw_random_hex(size_t bytes)
+{
+    unsigned char random[32];
+    if (bytes > sizeof random || getentropy(random, bytes) < 0)
+        abort();
+    return to_hex(random, bytes);
+}
+
+bool dw_secrets_equal(const char *a, const char *b)
+{
+    return a && b && strlen(a) == strlen(b) && CRYPTO_memcmp(a, b, strlen(a)) == 0;
+}

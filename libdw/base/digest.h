@@ -1,0 +1,13 @@
+/* Hashes and random tokens, as lower-case hex. */
+#pragma once
+
+#include "libdw/base/base.h"
+
+typedef struct {
+    char text[65];
+} dw_hex;
+
+dw_hex dw_sha256(const char *text);
+dw_hex dw_random_hex(size_t bytes); /* at most 32 */
+/* Takes the same time wherever the two differ. NULL matches nothing. */
+bool dw_secrets_equal(const char *a, const char *b);

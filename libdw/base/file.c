@@ -1,0 +1,100 @@
+#include "libdw/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool read_all(int fd, const char *path, size_t limit, dw_buf *content, dw_error *err)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return dw_fail(err, DW_E_INVALID, "%s is not a regular file", path);
+    dw_buf_add(content, "", 0);
+    for (char chunk[1 << 16];;) {
+        if ((size_t)status.st_size > limit || content->length > limit)
+            return dw_fail(err, DW_E_LIMIT, "%s is larger than the limit of %zu MiB", path, limit / DW_MIB);
+        ssize_t count = read(fd, chunk, sizeof chunk);
+        if (count < 0)
+            return dw_fail(err, DW_E_STORAGE, "cannot read %s: %s", path, strerror(errno));
+        if (count == 0)
+            return true;
+        dw_buf_add(content, chunk, (size_t)count);
+    }
+}
+
+bool dw_file_read(const char *path, size_t limit, dw_buf *content, dw_error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* or a FIFO would hang here */
+    if (fd < 0)
+        return dw_fail(err, errno == ENOENT ? DW_E_NOT_FOUND : DW_E_STORAGE, "cannot read %s: %s", path,
+                       strerror(errno));
+    bool ok = read_all(fd, path, limit, content, err);
+    close(fd);
+    return ok;
+}
+
+bool dw_file_write(const char *path, const char *bytes, size_t length, dw_error *err)
+{
+    dw_autofree char *draft = dw_format("%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return dw_fail(err, DW_E_STORAGE, "cannot write %s: %s", path, strerror(errno));
+    errno = ENOSPC; /* what a short write means */
+    bool ok = write(fd, bytes, length) == (ssize_t)length && fsync(fd) == 0 && rename(draft, path) == 0;
+    if (!ok) {
+        dw_error_set(err, DW_E_STORAGE, "cannot write %s: %s", path, strerror(errno));
+        unlink(draft);
+    }
+    close(fd);
+    return ok;
+}
+
+uint64_t dw_file_stamp(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return 0;
+    const uint64_t parts[] = { status.st_ino, (uint64_t)status.st_size, (uint64_t)status.st_ctim.tv_sec,
+                               (uint64_t)status.st_ctim.tv_nsec };
+    uint64_t stamp = 1;
+    for (size_t i = 0; i < DW_COUNT(parts); i++)
+        stamp = (stamp ^ parts[i]) * UINT64_C(0x100000001b3);
+    return stamp;
+}
+
+bool dw_folder_create(const char *path, dw_error *err)
+{
+    int failed = mkdir(path, 0700);
+    if (failed && errno == ENOENT) {
+        dw_autofree char *parent = dw_path_folder(path);
+        if (!dw_equal(parent, path) && !dw_folder_create(parent, err))
+            return false;
+        failed = mkdir(path, 0700);
+    }
+    if (failed && errno != EEXIST)
+        return dw_fail(err, DW_E_STORAGE, "cannot create the folder %s: %s", path, strerror(errno));
+    return true;
+}
+
+char *dw_path_join(const char *folder, const char *path)
+{
+    return path[0] == '/' ? dw_strdup(path) : dw_format("%s/%s", folder, path);
+}
+
+char *dw_path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? dw_strndup(path, slash == path ? 1 : (size_t)(slash - path)) : dw_strdup(".");
+}
+
+char *dw_path_installed(const char *path)
+{
+    char program[PATH_MAX] = { 0 };
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return dw_strdup(path);
+    dw_autofree char *bin = dw_path_folder(program);
+    dw_autofree char *prefix = dw_path_folder(bin);
+    return dw_path_join(prefix, path);
+}

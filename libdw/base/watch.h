@@ -1,0 +1,20 @@
+/* What slow work keeps an eye on: its deadline, a cancellation, and someone who wants to hear of its progress. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "libdw/base/clock.h"
+
+/* Every member is optional, and so is the watch itself. */
+typedef struct dw_watch {
+    int64_t deadline; /* monotonic */
+    const atomic_bool *cancelled;
+    void (*on_progress)(void *ctx, const char *message);
+    void *ctx;
+} dw_watch;
+
+/* Fails with DW_E_CANCELLED or DW_E_TIMEOUT once the work should stop. */
+bool dw_watch_check(const dw_watch *watch, dw_error *err);
+/* The same watch, with at most `duration` left. */
+dw_watch dw_watch_within(const dw_watch *watch, int64_t duration);
+void dw_watch_progress(const dw_watch *watch, const char *format, ...) DW_PRINTF(2, 3);

@@ -1,0 +1,136 @@
+#include <arpa/inet.h>
+#include <nanomsg/nn.h>
+
+#include "libdw/base/digest.h"
+#include "libdw/bus/socket.h"
+#include "libdw/bus/state.h"
+
+/* Far past the hold, so that a conductor that waits for its disk is not given up on. */
+#define SILENCE_LIMIT (30 * DW_SECOND)
+
+struct dw_bus {
+    char *state_dir;
+    json_t *identity;
+    dw_socket socket;
+    bool unheard;
+};
+
+dw_bus *dw_bus_new(const char *state_dir, json_t *identity)
+{
+    dw_bus *bus = dw_alloc(1, sizeof *bus);
+    *bus = (dw_bus){ dw_strdup(state_dir), json_incref(identity), { -1, -1 } };
+    return bus;
+}
+
+void dw_bus_cleanup(dw_bus **bus)
+{
+    if (!*bus)
+        return;
+    dw_socket_close(&(*bus)->socket);
+    json_decref((*bus)->identity);
+    free((*bus)->state_dir);
+    free(dw_take(*bus));
+}
+
+bool dw_bus_unheard(const dw_bus *bus)
+{
+    return bus->unheard;
+}
+
+/* The only sign that nanomsg gives of a peer's death. */
+static bool is_broken(const dw_bus *bus)
+{
+    return nn_get_statistic(bus->socket.nn, NN_STAT_BROKEN_CONNECTIONS) > 0;
+}
+
+static bool worth_waiting(const dw_bus *bus, int64_t since, const dw_watch *watch, dw_error *err)
+{
+    if (is_broken(bus))
+        return dw_fail(err, DW_E_UNAVAILABLE, "the conductor stopped before it answered; see its log, and try again");
+    if (dw_monotonic() - since > SILENCE_LIMIT)
+        return dw_fail(err, DW_E_UNAVAILABLE,
+                       "the conductor of %s did not answer in %s; see its log, and check that you may use its socket",
+                       bus->state_dir, dw_duration_text(SILENCE_LIMIT).text);
+    return dw_watch_check(watch, err);
+}
+
+static bool transmit(dw_bus *bus, const char *text, const dw_watch *watch, dw_error *err)
+{
+    if (bus->socket.nn >= 0 && is_broken(bus))
+        dw_socket_close(&bus->socket);
+    dw_door door = bus->identity ? DW_DOOR_WORKERS : DW_DOOR_CLIENTS;
+    if (bus->socket.nn < 0 && !dw_socket_open(&bus->socket, bus->state_dir, door, DW_SOCKET_CONNECT, err))
+        return false;
+
+    /* The protocol wants a request id with its top bit set. One id will do, as a socket is closed whenever a
+     * request goes unanswered, so no late reply can be taken for the next one's. */
+    uint32_t id = htonl(UINT32_C(0x80000001));
+    struct nn_iovec parts[] = { { &id, sizeof id }, { (void *)text, strlen(text) } };
+    struct nn_msghdr message = { parts, DW_COUNT(parts), NULL, 0 };
+    for (int64_t since = dw_monotonic(); nn_sendmsg(bus->socket.nn, &message, 0) < 0;) {
+        if (!dw_state_is_locked(bus->state_dir))
+            return dw_fail(err, DW_E_UNAVAILABLE, "no conductor runs on %s; start it with `conductor run`",
+                           bus->state_dir);
+        if (!worth_waiting(bus, since, watch, err))
+            return false;
+    }
+    return true;
+}
+
+static json_t *await_reply(dw_bus *bus, const dw_watch *watch, dw_error *err)
+{
+    void *body = NULL;
+    int length = 0;
+    for (int64_t since = dw_monotonic(); (length = nn_recv(bus->socket.nn, &body, NN_MSG, 0)) < 0;)
+        if (!worth_waiting(bus, since, watch, err))
+            return NULL;
+    json_t *reply = dw_json_parse(body, (size_t)length, err);
+    nn_freemsg(body);
+    return reply;
+}
+
+static json_t *exchange(dw_bus *bus, const char *op, const char *id, const json_t *args, const dw_watch *watch,
+                        dw_error *err)
+{
+    json_auto_t *request =
+        json_pack("{s:s, s:s, s:O*, s:O*}", "op", op, "id", id, "args", args, "worker", bus->identity);
+    dw_autofree char *text = dw_json_dump(request, 0);
+    if (strlen(text) > DW_BUS_MAX_BYTES)
+        return dw_fail(err, DW_E_LIMIT, "a message is over %zu MiB; send it in parts", DW_BUS_MAX_BYTES / DW_MIB);
+    bool sent = transmit(bus, text, watch, err);
+    json_t *reply = sent ? await_reply(bus, watch, err) : NULL;
+    bus->unheard &= !sent || dw_json_bool(reply, "closing");
+    if (!reply)
+        dw_socket_close(&bus->socket);
+    return reply;
+}
+
+/* A courtesy: the conductor also drops a request that nobody comes back for. */
+static void withdraw(dw_bus *bus, const char *id)
+{
+    dw_error ignored;
+    dw_watch brief = dw_watch_within(NULL, DW_SECOND / 2);
+    json_decref(exchange(bus, "cancel", id, NULL, &brief, &ignored));
+}
+
+json_t *dw_bus_ask(dw_bus *bus, const char *op, const json_t *args, const dw_watch *watch, dw_error *err)
+{
+    dw_hex id = dw_random_hex(16);
+    bus->unheard = true;
+    json_auto_t *reply = exchange(bus, op, id.text, args, watch, err);
+    while (dw_json_bool(reply, "pending")) {
+        if (dw_json_str(reply, "progress"))
+            dw_watch_progress(watch, "%s", dw_json_str(reply, "progress"));
+        json_decref(reply);
+        reply = dw_watch_check(watch, err) ? exchange(bus, "wait", id.text, NULL, watch, err) : NULL;
+    }
+    if (!reply && (err->code == DW_E_CANCELLED || err->code == DW_E_TIMEOUT))
+        withdraw(bus, id.text);
+    if (!reply)
+        return NULL;
+    if (dw_json_bool(reply, "closing"))
+        return dw_fail(err, DW_E_UNAVAILABLE, "the conductor is shutting down; try again in a moment");
+    if (!json_object_get(reply, "result"))
+        return dw_error_from_json(json_object_get(reply, "error"), err);
+    return json_incref(json_object_get(reply, "result"));
+}

@@ -1,0 +1,132 @@
+#include "libdw/bus/client.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libdw/base/file.h"
+#include "libdw/bus/bus.h"
+#include "libdw/bus/state.h"
+
+#define HANDOVER_LIMIT (15 * DW_SECOND)
+enum { HANDOVER_RETRY_MS = 20 };
+
+/* A person's token must not live on in a daemon and its workers. The strings are borrowed. */
+static char **environment_without_token(void)
+{
+    size_t count = 0, kept = 0;
+    while (environ[count])
+        count++;
+    char **copy = dw_alloc(count + 1, sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        if (!dw_starts_with(environ[i], "DW_TOKEN="))
+            copy[kept++] = environ[i];
+    return copy;
+}
+
+/* In its own session, and holding none of the caller's descriptors: a pipe that it kept would never close. */
+static int spawn_detached(const char *program, const dw_config *config, const char *log, int ready, pid_t *pid)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, ready, DW_READY_FD);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&files, DW_READY_FD + 1);
+    posix_spawn_file_actions_addchdir_np(&files, "/");
+
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+
+    const char *argv[] = { program, "run", "--on-demand", "--config", config->path, NULL };
+    dw_autofree char **environment = environment_without_token();
+    int failure = posix_spawn(pid, program, &files, &attributes, (char *const *)argv, environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return failure;
+}
+
+static void *reap(void *pid)
+{
+    dw_autofree pid_t *child = pid;
+    waitpid(*child, NULL, 0);
+    return NULL;
+}
+
+/* An MCP server outlives many conductors, and should not collect their zombies. */
+static void reap_later(pid_t child)
+{
+    pid_t *pid = dw_alloc(1, sizeof *pid);
+    *pid = child;
+    pthread_t reaper;
+    if (pthread_create(&reaper, NULL, reap, pid) == 0)
+        pthread_detach(reaper);
+    else
+        free(pid);
+}
+
+static bool await_ready(int ready, dw_error *err)
+{
+    dw_auto(dw_buf) report = { 0 };
+    char chunk[512];
+    for (ssize_t count; (count = read(ready, chunk, sizeof chunk)) > 0;)
+        dw_buf_add(&report, chunk, (size_t)count);
+    if (!report.length)
+        return true;
+    json_auto_t *failure = dw_json_parse(report.data, report.length, err);
+    dw_error_from_json(failure, err);
+    /* Refused means that someone else started one first, which serves as well. */
+    return err->code == DW_E_REFUSED || dw_wrap(err, "the conductor could not start");
+}
+
+static bool start_conductor(const dw_config *config, dw_error *err)
+{
+    if (dw_json_is(config->root, "supervise", "external"))
+        return dw_fail(err, DW_E_UNAVAILABLE,
+                       "no conductor runs on %s, and with `supervise: external` none starts by itself; start its "
+                       "service, or `conductor run`",
+                       config->state_dir);
+    if (!dw_folder_create(config->state_dir, err))
+        return false;
+    int ready[2];
+    if (pipe2(ready, O_CLOEXEC) < 0)
+        return dw_fail(err, DW_E_UNAVAILABLE, "cannot start the conductor: %s", strerror(errno));
+
+    dw_autofree char *program = dw_path_installed("bin/conductor");
+    dw_autofree char *log = dw_path_join(config->state_dir, "conductor.log");
+    pid_t pid = 0;
+    int failure = spawn_detached(program, config, log, ready[1], &pid);
+    close(ready[1]);
+    if (failure)
+        dw_error_set(err, DW_E_UNAVAILABLE, "cannot start %s with its log at %s: %s", program, log, strerror(failure));
+    else
+        reap_later(pid);
+    bool ok = !failure && await_ready(ready[0], err);
+    close(ready[0]);
+    return ok;
+}
+
+json_t *dw_client_ask(const dw_config *config, const char *op, const json_t *args, const dw_watch *watch, dw_error *err)
+{
+    json_auto_t *request = args ? json_copy((json_t *)args) : json_object();
+    dw_json_set_str(request, "config", config->path);
+    dw_auto(dw_bus) *bus = dw_bus_new(config->state_dir, NULL);
+
+    /* A conductor may be on its way out just now. What it never took up goes to its successor. */
+    for (int64_t since = dw_monotonic();; dw_sleep(HANDOVER_RETRY_MS)) {
+        if (!dw_state_is_locked(config->state_dir) && !start_conductor(config, err))
+            return NULL;
+        json_t *result = dw_bus_ask(bus, op, request, watch, err);
+        if (result || err->code != DW_E_UNAVAILABLE || !dw_bus_unheard(bus) || dw_monotonic() - since > HANDOVER_LIMIT)
+            return result;
+    }
+}

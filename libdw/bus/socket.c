@@ -1,0 +1,53 @@
+#include "libdw/bus/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <nanomsg/nn.h>
+#include <nanomsg/reqrep.h>
+#include <unistd.h>
+
+enum { SLICE_MS = 100, RECONNECT_MS = 5, RECONNECT_MAX_MS = 200, ENVELOPE_BYTES = 64 };
+
+static const char *const door_names[] = { [DW_DOOR_CLIENTS] = "clients.sock", [DW_DOOR_WORKERS] = "workers.sock" };
+
+static const struct {
+    int name, value;
+} options[] = {
+    /* nanomsg drops the connection on a larger message, so senders check first. */
+    { NN_RCVMAXSIZE, DW_BUS_MAX_BYTES + ENVELOPE_BYTES },
+    { NN_RCVTIMEO, SLICE_MS },
+    { NN_SNDTIMEO, SLICE_MS },
+    { NN_RECONNECT_IVL, RECONNECT_MS },
+    { NN_RECONNECT_IVL_MAX, RECONNECT_MAX_MS },
+};
+
+bool dw_socket_open(dw_socket *socket, const char *state_dir, dw_door door, dw_socket_side side, dw_error *err)
+{
+    *socket = (dw_socket){ .nn = -1, .folder = open(state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
+    if (socket->folder < 0)
+        return dw_fail(err, DW_E_UNAVAILABLE, "cannot open the state folder %s: %s", state_dir, strerror(errno));
+
+    /* A socket's path holds 107 bytes, and nanomsg aborts on more. Through a descriptor, any folder fits. */
+    char address[64];
+    snprintf(address, sizeof address, "ipc:///proc/self/fd/%d/%s", socket->folder, door_names[door]);
+
+    socket->nn = nn_socket(AF_SP_RAW, side == DW_SOCKET_BIND ? NN_REP : NN_REQ);
+    bool ok = socket->nn >= 0;
+    for (size_t i = 0; ok && i < DW_COUNT(options); i++)
+        ok = nn_setsockopt(socket->nn, NN_SOL_SOCKET, options[i].name, &options[i].value, sizeof(int)) == 0;
+    if (ok && (side == DW_SOCKET_BIND ? nn_bind : nn_connect)(socket->nn, address) >= 0)
+        return true;
+
+    dw_error_set(err, DW_E_UNAVAILABLE, "cannot open %s/%s: %s", state_dir, door_names[door], nn_strerror(nn_errno()));
+    dw_socket_close(socket);
+    return false;
+}
+
+void dw_socket_close(dw_socket *socket)
+{
+    if (socket->nn >= 0)
+        nn_close(socket->nn);
+    if (socket->folder >= 0)
+        close(socket->folder);
+    *socket = (dw_socket){ -1, -1 };
+}

@@ -1,0 +1,14 @@
+/* A raw nanomsg socket at one of the state folder's doors. */
+#pragma once
+
+#include "libdw/bus/bus.h"
+
+typedef struct dw_socket {
+    int nn;     /* -1 when closed */
+    int folder; /* the descriptor that its address goes through */
+} dw_socket;
+
+typedef enum { DW_SOCKET_BIND, DW_SOCKET_CONNECT } dw_socket_side;
+
+bool dw_socket_open(dw_socket *socket, const char *state_dir, dw_door door, dw_socket_side side, dw_error *err);
+void dw_socket_close(dw_socket *socket);

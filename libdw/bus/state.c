@@ -1,0 +1,52 @@
+#include "libdw/bus/state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "libdw/base/clock.h"
+#include "libdw/base/file.h"
+
+enum { RETRY_MS = 5, LOCK_TRIES = 40 };
+#define EXIT_LIMIT (30 * DW_SECOND)
+
+bool dw_state_lock(const char *state_dir, dw_error *err)
+{
+    if (!dw_folder_create(state_dir, err))
+        return false;
+    int folder = open(state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return dw_fail(err, DW_E_STORAGE, "cannot open the state folder %s: %s", state_dir, strerror(errno));
+    /* Whoever merely looks holds the lock for an instant, so one refusal does not mean a conductor. */
+    for (int tries = 0; tries < LOCK_TRIES; tries++, dw_sleep(RETRY_MS))
+        if (flock(folder, LOCK_EX | LOCK_NB) == 0)
+            return true;
+    close(folder);
+    return dw_fail(err, DW_E_REFUSED, "another conductor runs on %s; stop it with `conductor shutdown`", state_dir);
+}
+
+bool dw_state_is_locked(const char *state_dir)
+{
+    int folder = open(state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    bool locked = flock(folder, LOCK_SH | LOCK_NB) < 0;
+    flock(folder, LOCK_UN); /* close() alone would leave it to a child that another thread is spawning */
+    close(folder);
+    return locked;
+}
+
+bool dw_state_await_unlock(const char *state_dir, dw_error *err)
+{
+    for (int64_t since = dw_monotonic(); dw_state_is_locked(state_dir); dw_sleep(RETRY_MS))
+        if (dw_monotonic() - since > EXIT_LIMIT)
+            return dw_fail(err, DW_E_TIMEOUT, "the conductor of %s has not exited after %s; see its log", state_dir,
+                           dw_duration_text(EXIT_LIMIT).text);
+    return true;
+}
+
+char *dw_state_token_path(const char *state_dir, const char *agent)
+{
+    return dw_format("%s/%s.token", state_dir, agent);
+}

@@ -1,0 +1,12 @@
+/* The state folder. Its flock says whether a conductor runs there; no timeout or pid file does. */
+#pragma once
+
+#include "libdw/base/base.h"
+
+/* Creates the folder and locks it for the life of the process. DW_E_REFUSED if a conductor has it. */
+bool dw_state_lock(const char *state_dir, dw_error *err);
+bool dw_state_is_locked(const char *state_dir);
+/* Waits for the conductor there to exit. */
+bool dw_state_await_unlock(const char *state_dir, dw_error *err);
+/* Where the conductor leaves the token by which an agent's worker proves who it is. */
+DW_ALLOCATES char *dw_state_token_path(const char *state_dir, const char *agent);

@@ -1,0 +1,121 @@
+#include "libdw/config/config.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "libdw/base/file.h"
+#include "libdw/config/schema.h"
+
+static char *in_home(const char *path)
+{
+    const char *home = getenv("HOME");
+    if (!home || !*home) {
+        const struct passwd *user = getpwuid(getuid());
+        home = user ? user->pw_dir : "/";
+    }
+    return dw_format("%s/.dataworkers/%s", home, path);
+}
+
+static char *evaluation_config(void)
+{
+    return dw_path_installed("share/dataworkers/evaluation/config.yaml");
+}
+
+/* A config that is there but unreadable counts too: sample data must never stand in for it. */
+static bool may_exist(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+static char *locate(const char *path)
+{
+    if (!path)
+        path = getenv("DATAWORKERS_CONFIG");
+    if (path && *path)
+        return dw_strdup(path);
+    dw_autofree char *personal = in_home("config.yaml");
+    const char *shared = "/etc/dataworkers/config.yaml";
+    return may_exist(personal) ? dw_take(personal) : may_exist(shared) ? dw_strdup(shared) : evaluation_config();
+}
+
+/* Only the folder is resolved: a config that is a link still has its paths relative to the link. */
+static char *absolute(const char *path)
+{
+    dw_autofree char *folder = dw_path_folder(path);
+    dw_autofree char *real = realpath(folder, NULL);
+    const char *slash = strrchr(path, '/');
+    return real ? dw_path_join(real, slash ? slash + 1 : path) : dw_strdup(path);
+}
+
+dw_config *dw_config_load(const char *path, dw_error *err)
+{
+    dw_autofree char *found = locate(path);
+    dw_autofree char *bundled = evaluation_config();
+    dw_autofree char *sample = absolute(bundled);
+
+    dw_auto(dw_config) *config = dw_alloc(1, sizeof *config);
+    config->path = absolute(found);
+    config->evaluation = dw_equal(config->path, sample);
+    config->folder = config->evaluation ? in_home("evaluation") : dw_path_folder(config->path);
+    config->stamp = dw_file_stamp(config->path);
+    config->warnings = json_array();
+
+    dw_auto(dw_buf) text = { 0 };
+    if (!dw_file_read(config->path, DW_CONFIG_MAX_BYTES, &text, err))
+        return dw_fail(err, DW_E_CONFIG, "%s; check --config and DATAWORKERS_CONFIG", err->message);
+    config->root = dw_yaml_read(config->path, &text, &dw_config_schema, config->warnings, err);
+    if (!config->root)
+        return NULL;
+    config->state_dir = dw_config_path(config, dw_json_str(config->root, "state_dir"), err);
+    return config->state_dir ? dw_take(config) : dw_wrap(err, "state_dir");
+}
+
+void dw_config_cleanup(dw_config **config)
+{
+    if (!*config)
+        return;
+    json_decref((*config)->root);
+    json_decref((*config)->warnings);
+    free((*config)->path);
+    free((*config)->folder);
+    free((*config)->state_dir);
+    free(dw_take(*config));
+}
+
+void dw_config_adopt_timezone(const dw_config *config)
+{
+    setenv("TZ", dw_json_str(config->root, "timezone"), true);
+    tzset();
+}
+
+json_t *dw_config_get(const dw_config *config, const char *key)
+{
+    return json_object_get(config->root, key);
+}
+
+const char *dw_config_lone_connection(const dw_config *config, const char *const *types)
+{
+    const char *name = NULL, *lone = NULL;
+    json_t *connection = NULL;
+    size_t found = 0;
+    json_object_foreach(dw_config_get(config, "connections"), name, connection)
+        for (const char *const *type = types; *type; type++)
+            if (dw_json_is(connection, "type", *type) && found++ == 0)
+                lone = name;
+    return found == 1 ? lone : NULL;
+}
+
+const char *dw_config_warehouse(const dw_config *config, dw_error *err)
+{
+    const char *name = dw_json_str_or(dw_config_get(config, "dbt"), "connection",
+                                      dw_config_lone_connection(config, DW_LIST("sqlite", "postgres")));
+    if (!name)
+        return dw_fail(err, DW_E_CONFIG,
+                       "%s has no default warehouse; put exactly one in `connections`, or set dbt.connection",
+                       config->path);
+    return name;
+}

@@ -1,0 +1,36 @@
+/* The config file, checked against its schema and never changed after loading, so threads may share it. */
+#pragma once
+
+#include "libdw/base/base.h"
+
+#define DW_CONFIG_MAX_BYTES (4 * DW_MIB)
+
+typedef struct dw_config {
+    json_t *root;     /* with defaults filled in, and durations in milliseconds; ${NAME} is left as written */
+    json_t *warnings; /* about settings that have no effect */
+    char *path;       /* absolute */
+    char *folder;     /* what relative paths start from */
+    char *state_dir;
+    uint64_t stamp;  /* the file's, when it was read */
+    bool evaluation; /* no config was found, and this is the evaluation estate's */
+} dw_config;
+
+/* With no `path`, takes the first of $DATAWORKERS_CONFIG, ~/.dataworkers/config.yaml, /etc/dataworkers/config.yaml
+ * and the evaluation estate. */
+dw_config *dw_config_load(const char *path, dw_error *err);
+void dw_config_cleanup(dw_config **config);
+
+/* Makes the config's time zone the process's. Call it before any thread reads a local time. */
+void dw_config_adopt_timezone(const dw_config *config);
+
+/* Borrowed. Every section but `dbt` and `spellbook` is always there, if only empty. */
+json_t *dw_config_get(const dw_config *config, const char *key);
+/* The name of the only connection whose type is one of `types`; NULL if there are none or several. */
+const char *dw_config_lone_connection(const dw_config *config, const char *const *types);
+/* The name of the warehouse that dbt builds in, or else of the only one. */
+const char *dw_config_warehouse(const dw_config *config, dw_error *err);
+
+/* Replaces each ${NAME} from the environment, or from secrets.env beside the config. $${ is a literal ${. */
+char *dw_config_expand(const dw_config *config, const char *text, dw_error *err);
+/* The same for a path, which it also makes absolute. */
+char *dw_config_path(const dw_config *config, const char *text, dw_error *err);

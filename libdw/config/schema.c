@@ -1,0 +1,131 @@
+/* Every key of the config. docs/configuration.md explains them. */
+#include "libdw/config/schema.h"
+
+#include "libdw/base/clock.h"
+#include "libdw/base/file.h"
+
+#define FIELDS(...) ((const dw_field[]){ __VA_ARGS__, { 0 } })
+
+static bool check_sha256(json_t *value, dw_error *err)
+{
+    const char *text = json_string_value(value);
+    if (strlen(text) != 64 || strspn(text, "0123456789abcdefABCDEF") != 64)
+        return dw_fail(err, DW_E_CONFIG, "must be 64 hex digits; `conductor token` prints a token and its hash");
+    return true;
+}
+
+static bool check_timezone(json_t *value, dw_error *err)
+{
+    const char *name = json_string_value(value);
+    dw_autofree char *path = dw_format("/usr/share/zoneinfo/%s", name);
+    dw_auto(dw_buf) zone = { 0 };
+    if (dw_equal(name, "UTC") || (dw_file_read(path, DW_MIB, &zone, err) && dw_starts_with(zone.data, "TZif")))
+        return true;
+    return dw_fail(err, DW_E_CONFIG, "\"%s\" is not in this system's tzdata; use a name like Europe/Berlin", name);
+}
+
+static bool check_bucket(json_t *value, dw_error *err)
+{
+    if (json_integer_value(value) % DW_MINUTE || DW_DAY % json_integer_value(value))
+        return dw_fail(err, DW_E_CONFIG, "must be whole minutes that divide a day, such as 15m, 1h or 1d");
+    return true;
+}
+
+static bool check_domain(json_t *domain, dw_error *err)
+{
+    if (strcmp(dw_json_str(domain, "level"), "L2") >= 0 && !dw_json_str(domain, "owner"))
+        return dw_fail(err, DW_E_CONFIG, "from L2 on, a domain needs an `owner` to decide its proposals; add one");
+    return true;
+}
+
+static bool finish_monitor(json_t *monitor, DW_UNUSED dw_error *err)
+{
+    if (!dw_json_get(monitor, "settle"))
+        dw_json_set_int(monitor, "settle", dw_json_int(monitor, "bucket") / 4);
+    return true;
+}
+
+static const dw_field text[] = { { .kind = DW_FIELD_TEXT } };
+static const dw_field person_name[] = { { .kind = DW_FIELD_TEXT, .refers = "people" } };
+
+static const dw_field connection_types[] = {
+    { "sqlite", DW_FIELD_RECORD,
+      FIELDS({ "type" }, { "path", .required = true }, { "timeout", DW_FIELD_DURATION, .dflt = "5m", .least = 1 }) },
+    { "postgres", DW_FIELD_RECORD,
+      FIELDS({ "type" }, { "url", .required = true }, { "timeout", DW_FIELD_DURATION, .dflt = "5m", .least = 1 }) },
+    { "airflow", DW_FIELD_RECORD,
+      FIELDS({ "type" }, { "url", .required = true }, { "username" }, { "password" },
+             { "timeout", DW_FIELD_DURATION, .dflt = "15s", .least = 1 }) },
+    { "kafka_connect", DW_FIELD_RECORD, FIELDS({ "type" }, { "url", .required = true }), .inert = true },
+    { "slack", DW_FIELD_RECORD, FIELDS({ "type" }, { "webhook_url", .required = true }), .inert = true },
+    { 0 },
+};
+
+static const dw_field dbt[] = {
+    { "project_dir", .required = true },
+    { "connection", .refers = "connections" },
+    { "manifest", .dflt = "target/manifest.json" },
+    { 0 },
+};
+
+static const dw_field person[] = {
+    { "email" },
+    { "token_sha256", .finish = check_sha256 },
+    { 0 },
+};
+
+static const dw_field domain[] = {
+    { "level", .dflt = "L1", .choices = DW_LIST("L0", "L1", "L2", "L3", "L4") },
+    { "owner", .refers = "people" },
+    { "approvers", DW_FIELD_LIST, person_name },
+    { "assets", DW_FIELD_LIST, text },
+    { "approval_expires", DW_FIELD_DURATION, .dflt = "4h", .least = DW_SECOND },
+    { "escalate_to", DW_FIELD_LIST, person_name, .inert = true },
+    { "notify", DW_FIELD_LIST, text, .inert = true },
+    { 0 },
+};
+
+static const dw_field job[] = {
+    { "connection", .required = true, .refers = "connections" },
+    { "id", .required = true },
+    { "builds", DW_FIELD_LIST, text },
+    { "reads", DW_FIELD_LIST, text },
+    { "params", DW_FIELD_MAP, FIELDS({ .kind = DW_FIELD_ANY }) },
+    { "domain", .refers = "domains" },
+    { 0 },
+};
+
+static const dw_field source[] = {
+    { "connector" }, { "topic" }, { "subject" }, { "owner", .refers = "people" }, { 0 },
+};
+
+static const dw_field monitor[] = {
+    { "table", .required = true },
+    { "time_column" },
+    { "bucket", DW_FIELD_DURATION, .dflt = "1d", .least = 5 * DW_MINUTE, .finish = check_bucket },
+    { "settle", DW_FIELD_DURATION },
+    { "every", DW_FIELD_DURATION, .dflt = "1d", .least = DW_SECOND },
+    { "key", DW_FIELD_LIST, text },
+    { "segment_by", DW_FIELD_LIST, text, .inert = true },
+    { "metrics", DW_FIELD_MAP, text },
+    { 0 },
+};
+
+static const dw_field sections[] = {
+    { "state_dir", .dflt = "state" },
+    { "connections", DW_FIELD_MAP, FIELDS({ NULL, DW_FIELD_VARIANT, connection_types }) },
+    { "dbt", DW_FIELD_RECORD, dbt },
+    { "people", DW_FIELD_MAP, FIELDS({ NULL, DW_FIELD_RECORD, person }) },
+    { "default_domain", .refers = "domains" },
+    { "domains", DW_FIELD_MAP, FIELDS({ NULL, DW_FIELD_RECORD, domain, .finish = check_domain }) },
+    { "timezone", .dflt = "UTC", .finish = check_timezone },
+    { "supervise", .dflt = "internal", .choices = DW_LIST("internal", "external") },
+    { "idle_exit", DW_FIELD_DURATION, .dflt = "1m", .least = DW_SECOND },
+    { "jobs", DW_FIELD_MAP, FIELDS({ NULL, DW_FIELD_RECORD, job }) },
+    { "sources", DW_FIELD_MAP, FIELDS({ NULL, DW_FIELD_RECORD, source }) },
+    { "monitors", DW_FIELD_LIST, FIELDS({ NULL, DW_FIELD_RECORD, monitor, .finish = finish_monitor }) },
+    { "spellbook", DW_FIELD_RECORD, FIELDS({ "listen" }), .inert = true },
+    { 0 },
+};
+
+const dw_field dw_config_schema = { NULL, DW_FIELD_RECORD, sections };

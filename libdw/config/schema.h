@@ -1,0 +1,33 @@
+/* The shape of a YAML document as a table, and the reader that holds a document to it. */
+#pragma once
+
+#include "libdw/base/base.h"
+
+typedef enum {
+    DW_FIELD_TEXT,
+    DW_FIELD_DURATION,
+    DW_FIELD_RECORD,  /* a mapping with the keys in `.of` */
+    DW_FIELD_VARIANT, /* one of the records in `.of`, named by its `type` key */
+    DW_FIELD_MAP,     /* a mapping from any names to `.of[0]` */
+    DW_FIELD_LIST,    /* a sequence of `.of[0]`; a lone value is a list of one */
+    DW_FIELD_ANY,
+} dw_field_kind;
+
+typedef struct dw_field {
+    const char *name;
+    dw_field_kind kind;
+    const struct dw_field *of;
+    bool required;
+    bool inert;                 /* accepted, with a warning that this version does not act on it */
+    const char *dflt;           /* as it would be written */
+    const char *const *choices; /* matched without regard to case */
+    const char *refers;         /* the top-level map that the value must name a key of */
+    int64_t least;              /* of a duration */
+    /* Checks or completes the value in ways that a table cannot. */
+    bool (*finish)(json_t *value, dw_error *err);
+} dw_field;
+
+extern const dw_field dw_config_schema;
+
+/* Errors and warnings start with "PATH:LINE: key.path: ". */
+json_t *dw_yaml_read(const char *path, const dw_buf *text, const dw_field *schema, json_t *warnings, dw_error *err);

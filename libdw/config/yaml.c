@@ -1,0 +1,317 @@
+/* Turns a YAML document into JSON as a schema directs, so that every complaint knows its line. */
+#include <yaml.h>
+
+#include "libdw/base/clock.h"
+#include "libdw/config/schema.h"
+
+/* Aliases can make a small file endless or huge. */
+enum { MAX_DEPTH = 32, MAX_VALUES = 1000000 };
+
+typedef struct reader {
+    const char *path;
+    yaml_document_t document;
+    json_t *warnings;
+    json_t *references; /* checked last, as they may point forward: [{section, name, place}] */
+    size_t values;
+    dw_arena arena;
+} reader;
+
+/* A node, and how the reader got there. */
+typedef struct place {
+    yaml_node_t *node;
+    const char *key_path;
+    int depth;
+} place;
+
+static json_t *convert(reader *r, place at, const dw_field *field, dw_error *err);
+
+static const char *describe(reader *r, place at)
+{
+    return dw_arena_format(&r->arena, "%s:%zu%s%s", r->path, at.node->start_mark.line + 1, *at.key_path ? ": " : "",
+                           at.key_path);
+}
+
+static void *blame(reader *r, place at, dw_error *err)
+{
+    err->code = DW_E_CONFIG;
+    return dw_wrap(err, "%s", describe(r, at));
+}
+
+#define complain(r, at, err, ...) (dw_error_set(err, DW_E_CONFIG, __VA_ARGS__), blame(r, at, err))
+
+static place inside(reader *r, place parent, int node, const char *key)
+{
+    const char *dot = *parent.key_path && *key && *key != '[' ? "." : "";
+    return (place){ yaml_document_get_node(&r->document, node),
+                    dw_arena_format(&r->arena, "%s%s%s", parent.key_path, dot, key), parent.depth + 1 };
+}
+
+static const char *scalar(const yaml_node_t *node)
+{
+    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+}
+
+static bool is_plain(const yaml_node_t *node)
+{
+    return scalar(node) && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+}
+
+static bool is_null(const yaml_node_t *node)
+{
+    return is_plain(node) && (!*scalar(node) || dw_equal(scalar(node), "~") || dw_equal_fold(scalar(node), "null"));
+}
+
+static const dw_field *find_field(const dw_field *fields, const char *name, const char *what, dw_error *err)
+{
+    dw_nearest nearest = { .wanted = name };
+    dw_auto(dw_buf) known = { 0 };
+    for (const dw_field *field = fields; field->name; field++) {
+        if (dw_equal(field->name, name))
+            return field;
+        dw_nearest_offer(&nearest, field->name);
+        dw_buf_printf(&known, "%s%s", known.length ? ", " : "use one of ", field->name);
+    }
+    dw_error_set(err, DW_E_CONFIG, "unknown %s \"%s\"", what, name);
+    return dw_nearest_advise(&nearest, dw_buf_str(&known), err);
+}
+
+static json_t *from_text(const char *text, const dw_field *field, dw_error *err)
+{
+    int64_t duration = 0;
+    if (field->kind == DW_FIELD_DURATION) {
+        if (!dw_duration_parse(text, &duration, err))
+            return NULL;
+        if (duration < field->least)
+            return dw_fail(err, DW_E_CONFIG, "must be at least %s", dw_duration_text(field->least).text);
+        return json_integer(duration);
+    }
+    if (!field->choices)
+        return dw_json_text(text);
+    json_auto_t *choices = json_array();
+    for (const char *const *choice = field->choices; *choice; choice++) {
+        if (dw_equal_fold(*choice, text))
+            return json_string(*choice);
+        dw_json_add(choices, *choice);
+    }
+    dw_autofree char *list = dw_json_join(choices, ", ");
+    return dw_fail(err, DW_E_CONFIG, "\"%s\" is not one of %s", text, list);
+}
+
+static json_t *convert_scalar(reader *r, place at, const dw_field *field, dw_error *err)
+{
+    const char *text = scalar(at.node);
+    if (!text)
+        return complain(r, at, err, "must be a single value; quote it if it starts with a bracket or a brace");
+    json_t *value = from_text(text, field, err);
+    if (!value)
+        return blame(r, at, err);
+    if (field->refers)
+        json_array_append_new(r->references, json_pack("{s:s, s:O, s:o}", "section", field->refers, "name", value,
+                                                       "place", dw_json_text(describe(r, at))));
+    return value;
+}
+
+static json_t *convert_list(reader *r, place at, const dw_field *field, dw_error *err)
+{
+    json_auto_t *list = json_array();
+    if (at.node->type != YAML_SEQUENCE_NODE)
+        return json_array_append_new(list, convert(r, at, field->of, err)) == 0 ? dw_take(list) : NULL;
+    for (yaml_node_item_t *item = at.node->data.sequence.items.start; item < at.node->data.sequence.items.top; item++) {
+        place next = inside(r, at, *item, dw_arena_format(&r->arena, "[%zu]", json_array_size(list)));
+        if (json_array_append_new(list, convert(r, next, field->of, err)) != 0)
+            return NULL;
+    }
+    return dw_take(list);
+}
+
+/* Gathers a mapping's entries as {key: [key node, value node]}, following `<<` merges. */
+static bool gather(reader *r, place at, json_t *entries, dw_error *err)
+{
+    if (at.node->type != YAML_MAPPING_NODE)
+        return complain(r, at, err, "must be a mapping of `key: value` entries; check the indentation");
+    if (at.depth > MAX_DEPTH || ++r->values > MAX_VALUES)
+        return complain(r, at, err, "merges nest more than %d deep, or repeat too much", MAX_DEPTH);
+    json_auto_t *own = json_object();
+    for (yaml_node_pair_t *pair = at.node->data.mapping.pairs.start; pair < at.node->data.mapping.pairs.top; pair++) {
+        place key = inside(r, at, pair->key, "");
+        const char *name = scalar(key.node);
+        if (!name)
+            return complain(r, key, err, "a key must be plain text; quote a value that holds braces");
+        if (json_object_get(own, name))
+            return complain(r, key, err, "\"%s\" is given twice; keep one", name);
+        if (!dw_equal(name, "<<"))
+            json_object_set_new(own, name, json_pack("[i, i]", pair->key, pair->value));
+        else if (!gather(r, inside(r, at, pair->value, ""), entries, err))
+            return false;
+    }
+    json_object_update(entries, own);
+    return true;
+}
+
+static int node_of(const json_t *entry, size_t side)
+{
+    return (int)json_integer_value(json_array_get(entry, side));
+}
+
+static bool fill_defaults(reader *r, place at, const dw_field *fields, json_t *record, dw_error *err)
+{
+    for (const dw_field *field = fields; field->name; field++) {
+        if (json_object_get(record, field->name))
+            continue;
+        if (field->required)
+            return complain(r, at, err, "\"%s\" is missing; add it", field->name);
+        if (field->dflt)
+            json_object_set_new(record, field->name, from_text(field->dflt, field, err));
+        else if (field->kind == DW_FIELD_LIST || field->kind == DW_FIELD_MAP)
+            json_object_set_new(record, field->name, field->kind == DW_FIELD_LIST ? json_array() : json_object());
+    }
+    return true;
+}
+
+static json_t *convert_mapping(reader *r, place at, const dw_field *field, dw_error *err)
+{
+    json_auto_t *entries = json_object();
+    json_auto_t *object = json_object();
+    if (!is_null(at.node) && !gather(r, at, entries, err))
+        return NULL;
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach(entries, name, entry) {
+        const dw_field *member = field->kind == DW_FIELD_RECORD ? find_field(field->of, name, "key", err) : field->of;
+        if (!member)
+            return blame(r, inside(r, at, node_of(entry, 0), ""), err);
+        place value = inside(r, at, node_of(entry, 1), name);
+        if (field->kind == DW_FIELD_RECORD && is_null(value.node))
+            continue;
+        if (json_object_set_new(object, name, convert(r, value, member, err)) != 0)
+            return NULL;
+    }
+    if (field->kind == DW_FIELD_RECORD && !fill_defaults(r, at, field->of, object, err))
+        return NULL;
+    return dw_take(object);
+}
+
+static json_t *convert_variant(reader *r, place at, const dw_field *field, dw_error *err)
+{
+    json_auto_t *entries = json_object();
+    if (!gather(r, at, entries, err))
+        return NULL;
+    if (!json_object_get(entries, "type"))
+        return complain(r, at, err, "\"type\" is missing; add it");
+    place type = inside(r, at, node_of(json_object_get(entries, "type"), 1), "");
+    const dw_field *record = find_field(field->of, scalar(type.node) ? scalar(type.node) : "", "type", err);
+    return record ? convert(r, at, record, err) : blame(r, type, err);
+}
+
+static json_t *convert_any(reader *r, place at, const dw_field *field, dw_error *err)
+{
+    const dw_field container = { .kind = DW_FIELD_MAP, .of = field };
+    if (!scalar(at.node))
+        return (at.node->type == YAML_MAPPING_NODE ? convert_mapping : convert_list)(r, at, &container, err);
+    const char *text = scalar(at.node);
+    if (!is_plain(at.node))
+        return dw_json_text(text);
+    if (dw_equal_fold(text, "true") || dw_equal_fold(text, "false"))
+        return json_boolean(dw_equal_fold(text, "true"));
+    json_t *number = is_null(at.node) ? json_null() : json_loads(text, JSON_DECODE_ANY, NULL);
+    return number ? number : dw_json_text(text);
+}
+
+static json_t *convert(reader *r, place at, const dw_field *field, dw_error *err)
+{
+    static json_t *(*const converters[])(reader *, place, const dw_field *, dw_error *) = {
+        [DW_FIELD_TEXT] = convert_scalar,     [DW_FIELD_DURATION] = convert_scalar, [DW_FIELD_RECORD] = convert_mapping,
+        [DW_FIELD_VARIANT] = convert_variant, [DW_FIELD_MAP] = convert_mapping,     [DW_FIELD_LIST] = convert_list,
+        [DW_FIELD_ANY] = convert_any,
+    };
+    if (at.depth > MAX_DEPTH || ++r->values > MAX_VALUES)
+        return complain(r, at, err, "nests more than %d deep, or holds more than %d values", MAX_DEPTH, MAX_VALUES);
+    json_auto_t *value = converters[field->kind](r, at, field, err);
+    if (value && field->finish && !field->finish(value, err))
+        return blame(r, at, err);
+    if (field->inert)
+        json_array_append_new(r->warnings, dw_json_format("%s has no effect in this version", describe(r, at)));
+    return dw_take(value);
+}
+
+static bool check_references(const reader *r, const json_t *root, dw_error *err)
+{
+    dw_json_each(reference, r->references) {
+        const char *section = dw_json_str(reference, "section"), *name = dw_json_str(reference, "name");
+        json_t *known = json_object_get(root, section);
+        if (json_object_get(known, name))
+            continue;
+        dw_nearest nearest = { .wanted = name };
+        for (void *entry = json_object_iter(known); entry; entry = json_object_iter_next(known, entry))
+            dw_nearest_offer(&nearest, json_object_iter_key(entry));
+        dw_error_set(err, DW_E_CONFIG, "%s: \"%s\" is not in `%s`", dw_json_str(reference, "place"), name, section);
+        return dw_nearest_advise(&nearest, "add it there", err);
+    }
+    return true;
+}
+
+static void start_parser(yaml_parser_t *parser, const dw_buf *text)
+{
+    yaml_parser_initialize(parser);
+    yaml_parser_set_input_string(parser, (const unsigned char *)dw_buf_str(text), text->length);
+}
+
+/* A first reading finds bad syntax, a second document, and the deep nesting on which libyaml takes minutes. */
+static bool check_syntax(const char *path, const dw_buf *text, dw_error *err)
+{
+    yaml_parser_t parser;
+    start_parser(&parser, text);
+    const char *problem = NULL;
+    size_t line = 0;
+    int depth = 0, documents = 0;
+    for (yaml_event_type_t type = YAML_NO_EVENT; type != YAML_STREAM_END_EVENT && !problem;) {
+        yaml_event_t event;
+        if (!yaml_parser_parse(&parser, &event)) {
+            problem = parser.problem;
+            line = parser.problem_mark.line;
+            break;
+        }
+        type = event.type;
+        line = event.start_mark.line;
+        yaml_event_delete(&event);
+        depth += (type == YAML_MAPPING_START_EVENT || type == YAML_SEQUENCE_START_EVENT) -
+                 (type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT);
+        documents += type == YAML_DOCUMENT_START_EVENT;
+        problem = depth > MAX_DEPTH ? "it nests too deep" : documents > 1 ? "a second document starts" : NULL;
+    }
+    if (parser.error == YAML_READER_ERROR)
+        dw_error_set(err, DW_E_CONFIG, "%s: %s at byte %zu; save the file as UTF-8", path, problem,
+                     parser.problem_offset);
+    else if (problem)
+        dw_error_set(err, DW_E_CONFIG,
+                     "%s:%zu: not valid YAML: %s; check the indentation (no tabs), and quote values that hold "
+                     "*, {, } or a colon",
+                     path, line + 1, problem);
+    yaml_parser_delete(&parser);
+    return !problem;
+}
+
+json_t *dw_yaml_read(const char *path, const dw_buf *text, const dw_field *schema, json_t *warnings, dw_error *err)
+{
+    if (!check_syntax(path, text, err))
+        return NULL;
+    reader r = { .path = path, .warnings = warnings };
+    yaml_parser_t parser;
+    start_parser(&parser, text);
+    bool loaded = yaml_parser_load(&parser, &r.document);
+    if (!loaded)
+        dw_error_set(err, DW_E_CONFIG, "%s:%zu: not valid YAML: %s; quote a value that starts with * or &", path,
+                     parser.problem_mark.line + 1, parser.problem);
+    yaml_parser_delete(&parser);
+    if (!loaded)
+        return NULL;
+
+    r.references = dw_arena_json(&r.arena, json_array());
+    place top = { yaml_document_get_root_node(&r.document), "", 0 };
+    json_auto_t *root = top.node ? convert(&r, top, schema, err)
+                                 : dw_fail(err, DW_E_CONFIG, "%s is empty; start from config.example.yaml", path);
+    bool ok = root && check_references(&r, root, err);
+    yaml_document_delete(&r.document);
+    dw_arena_cleanup(&r.arena);
+    return ok ? dw_take(root) : NULL;
+}

@@ -1,0 +1,22 @@
+#include "libdw/dbt/asset.h"
+
+/* dbt inlines an ephemeral model as a CTE with this prefix. */
+#define EPHEMERAL_PREFIX "__dbt__cte__"
+
+bool dw_asset_is_ephemeral(const json_t *asset)
+{
+    return dw_json_is(asset, "materialized", "ephemeral");
+}
+
+bool dw_asset_is_relation(const json_t *asset, const dw_sql_relation *relation)
+{
+    const char *table = dw_json_str(asset, "table");
+    if (dw_asset_is_ephemeral(asset)) {
+        /* By its alias or by its name, depending on dbt's version. */
+        const char *name =
+            dw_starts_with(relation->name, EPHEMERAL_PREFIX) ? relation->name + strlen(EPHEMERAL_PREFIX) : NULL;
+        return relation->is_cte && (dw_equal_fold(name, table) || dw_equal_fold(name, dw_json_str(asset, "name")));
+    }
+    return !relation->is_cte && dw_equal_fold(relation->name, table) &&
+           (!relation->schema || dw_equal_fold(relation->schema, dw_json_str(asset, "schema")));
+}

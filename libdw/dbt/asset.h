@@ -1,0 +1,18 @@
+/* An asset, as agents pass it to each other:
+ *
+ *   {id, name, type, parents: [id], children: [id]}   type: model, source, seed, snapshot, exposure, job or table
+ *   {schema, table, keys: [[column]], notNull: [column]}                       of anything in the warehouse
+ *   {materialized, uniqueKey, strategy, fullRefresh, owned, path}              of a model
+ *   {rawCode, compiledCode, lineage}                                           of a model that is described in full
+ *
+ *   lineage: {inputs: [id], columns: {name: [{asset, column, copied}]}, uses: [{asset, column, role, join, literals,
+ *            negated}]}
+ *            or {unresolved: reason}
+ */
+#pragma once
+
+#include "libdw/sql/sql.h"
+
+bool dw_asset_is_ephemeral(const json_t *asset);
+/* Whether a relation in dbt's compiled SQL stands for this asset. */
+bool dw_asset_is_relation(const json_t *asset, const dw_sql_relation *relation);

@@ -1,0 +1,189 @@
+#include "libdw/store/store.h"
+
+#include <sqlite3.h>
+
+enum { BUSY_TIMEOUT_MS = 10000 };
+
+struct dw_store {
+    sqlite3 *db;
+    char *path;
+    int depth; /* of open transactions */
+    struct prepared {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } * prepared;
+    size_t prepared_count;
+};
+
+static void *storage_error(const dw_store *store, dw_error *err)
+{
+    int code = sqlite3_errcode(store->db);
+    const char *advice = code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? "restore it from a backup"
+                         : code == SQLITE_BUSY                           ? "close the program that holds it"
+                                                                         : "check the disk and the file's permissions";
+    return dw_fail(err, DW_E_STORAGE, "%s: %s; %s", store->path, sqlite3_errmsg(store->db), advice);
+}
+
+static bool run_script(dw_store *store, const char *script, dw_error *err)
+{
+    return sqlite3_exec(store->db, script, NULL, NULL, NULL) == SQLITE_OK || storage_error(store, err);
+}
+
+static sqlite3_stmt *prepare(dw_store *store, const char *sql, dw_error *err)
+{
+    for (size_t i = 0; i < store->prepared_count; i++)
+        if (store->prepared[i].sql == sql)
+            return store->prepared[i].statement;
+    sqlite3_stmt *statement = NULL;
+    if (sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK)
+        return storage_error(store, err);
+    store->prepared = dw_resize(store->prepared, store->prepared_count + 1, sizeof *store->prepared);
+    store->prepared[store->prepared_count++] = (struct prepared){ sql, statement };
+    return statement;
+}
+
+static void bind(sqlite3_stmt *statement, const dw_value *values)
+{
+    for (int i = 0; values && values[i].type != DW_VALUE_END; i++) {
+        if (values[i].type == DW_VALUE_TEXT)
+            sqlite3_bind_text(statement, i + 1, values[i].text, -1, SQLITE_STATIC);
+        else if (values[i].type == DW_VALUE_INT)
+            sqlite3_bind_int64(statement, i + 1, values[i].integer);
+        else
+            sqlite3_bind_double(statement, i + 1, values[i].real);
+    }
+}
+
+static json_t *cell(sqlite3_stmt *statement, int column)
+{
+    switch (sqlite3_column_type(statement, column)) {
+    case SQLITE_INTEGER:
+        return json_integer(sqlite3_column_int64(statement, column));
+    case SQLITE_FLOAT:
+        return dw_json_number(sqlite3_column_double(statement, column));
+    default:
+        return dw_json_text((const char *)sqlite3_column_text(statement, column));
+    }
+}
+
+json_t *dw_sqlite_row(sqlite3_stmt *statement)
+{
+    json_t *row = json_object();
+    for (int i = 0; i < sqlite3_column_count(statement); i++)
+        json_object_set_new(row, sqlite3_column_name(statement, i), cell(statement, i));
+    return row;
+}
+
+static bool execute(dw_store *store, const char *sql, const dw_value *values, json_t *rows, dw_error *err)
+{
+    sqlite3_stmt *statement = prepare(store, sql, err);
+    if (!statement)
+        return false;
+    bind(statement, values);
+    int step = 0;
+    while ((step = sqlite3_step(statement)) == SQLITE_ROW)
+        if (rows)
+            json_array_append_new(rows, dw_sqlite_row(statement));
+    bool ok = step == SQLITE_DONE || storage_error(store, err);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return ok;
+}
+
+bool dw_store_run(dw_store *store, const char *sql, const dw_value *values, dw_error *err)
+{
+    return execute(store, sql, values, NULL, err);
+}
+
+json_t *dw_store_rows(dw_store *store, const char *sql, const dw_value *values, dw_error *err)
+{
+    json_auto_t *rows = json_array();
+    return execute(store, sql, values, rows, err) ? dw_take(rows) : NULL;
+}
+
+bool dw_store_begin(dw_store *store, dw_error *err)
+{
+    if (!run_script(store, store->depth ? "savepoint inner" : "begin immediate", err))
+        return false;
+    store->depth++;
+    return true;
+}
+
+bool dw_store_end(dw_store *store, bool ok, dw_error *err)
+{
+    bool outermost = --store->depth == 0;
+    if (ok && run_script(store, outermost ? "commit" : "release inner", err))
+        return true;
+    sqlite3_exec(store->db, outermost ? "rollback" : "rollback to inner; release inner", NULL, NULL, NULL);
+    return false;
+}
+
+static int64_t count_of(const char *const *migrations)
+{
+    int64_t count = 0;
+    while (migrations[count])
+        count++;
+    return count;
+}
+
+static bool read_version(dw_store *store, const char *const *migrations, int64_t *version, dw_error *err)
+{
+    json_auto_t *rows = dw_store_rows(store, "pragma user_version", NULL, err);
+    *version = dw_json_int(json_array_get(rows, 0), "user_version");
+    if (rows && (*version < 0 || *version > count_of(migrations)))
+        return dw_fail(err, DW_E_STORAGE,
+                       "%s has format %lld, but Data Workers " DW_VERSION " reads up to format %lld; upgrade it",
+                       store->path, (long long)*version, (long long)count_of(migrations));
+    return rows;
+}
+
+static bool migrate(dw_store *store, const char *const *migrations, dw_error *err)
+{
+    /* Read again under the write lock, as another connection may have been first. */
+    int64_t version = 0;
+    if (!dw_store_begin(store, err))
+        return false;
+    bool ok = read_version(store, migrations, &version, err);
+    for (; ok && migrations[version]; version++) {
+        dw_autofree char *script = dw_format("%s; pragma user_version = %lld", migrations[version], version + 1LL);
+        ok = run_script(store, script, err);
+    }
+    return dw_store_end(store, ok, err);
+}
+
+static dw_store *connect(const char *path, int flags, const char *const *migrations, int64_t *version, dw_error *err)
+{
+    dw_auto(dw_store) *store = dw_alloc(1, sizeof *store);
+    store->path = dw_strdup(path);
+    if (sqlite3_open_v2(path, &store->db, flags, NULL) != SQLITE_OK)
+        return storage_error(store, err);
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+    return read_version(store, migrations, version, err) ? dw_take(store) : NULL;
+}
+
+dw_store *dw_store_open(const char *path, const char *const *migrations, dw_error *err)
+{
+    int64_t version = 0;
+    dw_auto(dw_store) *store = connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, migrations, &version, err);
+    if (!store || !run_script(store, "pragma journal_mode = wal; pragma synchronous = full", err))
+        return NULL;
+    return !migrations[version] || migrate(store, migrations, err) ? dw_take(store) : NULL;
+}
+
+dw_store *dw_store_open_readonly(const char *path, const char *const *migrations, dw_error *err)
+{
+    int64_t version = 0;
+    return connect(path, SQLITE_OPEN_READONLY, migrations, &version, err);
+}
+
+void dw_store_cleanup(dw_store **store)
+{
+    if (!*store)
+        return;
+    for (size_t i = 0; i < (*store)->prepared_count; i++)
+        sqlite3_finalize((*store)->prepared[i].statement);
+    sqlite3_close((*store)->db);
+    free((*store)->prepared);
+    free((*store)->path);
+    free(dw_take(*store));
+}

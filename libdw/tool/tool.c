@@ -1,0 +1,59 @@
+#include "libdw/bus/bus.h"
+#include "libdw/tool/args.h"
+
+const dw_tool *dw_tool_find(const dw_tool *tools, const char *name, dw_error *err)
+{
+    dw_nearest nearest = { .wanted = name };
+    for (const dw_tool *tool = tools; tool->name; tool++) {
+        if (dw_equal(tool->name, name))
+            return tool;
+        if (!tool->internal)
+            dw_nearest_offer(&nearest, tool->name);
+    }
+    dw_error_set(err, DW_E_NOT_FOUND, "unknown tool \"%.100s\"", name);
+    return dw_nearest_advise(&nearest, "see tools/list", err);
+}
+
+json_t *dw_tool_describe(const dw_tool *tool)
+{
+    json_t *hints = json_pack("{s:b, s:b, s:b, s:b}", "readOnlyHint", tool->effect == DW_READ, "destructiveHint",
+                              tool->effect == DW_ACT, "idempotentHint", tool->effect <= DW_RECORD, "openWorldHint",
+                              tool->effect >= DW_NOTIFY);
+    return json_pack("{s:s, s:s, s:o, s:o}", "name", tool->name, "description", tool->summary, "inputSchema",
+                     dw_args_schema(tool->args), "annotations", hints);
+}
+
+json_t *dw_tool_declare(const dw_tool *tool)
+{
+    return json_pack("{s:i, s:b, s:I}", "effect", tool->effect, "internal", tool->internal, "timeout",
+                     (json_int_t)(tool->timeout ? tool->timeout : DW_TOOL_TIMEOUT));
+}
+
+json_t *dw_tool_validate(const dw_tool *tool, const json_t *args, dw_error *err)
+{
+    json_t *checked = dw_args_check(tool->args, args, err);
+    return checked ? checked : dw_wrap(err, "%s", tool->name);
+}
+
+json_t *dw_tool_call(const dw_tool *tool, dw_call *call, const json_t *args, dw_error *err)
+{
+    json_auto_t *checked = dw_tool_validate(tool, args, err);
+    if (!checked)
+        return NULL;
+    dw_handler *handler = tool->effect == DW_ACT && !call->grant ? tool->propose : tool->handler;
+    json_t *result = handler(call, checked, err);
+    if (result)
+        dw_json_copy_keys(result, checked, DW_LIST("customerId"));
+    return result;
+}
+
+json_t *dw_call_conductor(dw_call *call, const char *op, json_t *args, dw_error *err)
+{
+    return dw_arena_json(&call->arena, dw_bus_ask(call->bus, op, dw_arena_json(&call->arena, args), &call->watch, err));
+}
+
+json_t *dw_call_agent(dw_call *call, const char *agent, const char *tool, json_t *args, dw_error *err)
+{
+    return dw_call_conductor(call, "call", json_pack("{s:s, s:s, s:o?}", "agent", agent, "tool", tool, "args", args),
+                             err);
+}

@@ -1,0 +1,46 @@
+/* What a warehouse driver provides. Callers never ask for a driver's name; one contract test runs against each. */
+#pragma once
+
+#include "libdw/warehouse/warehouse.h"
+
+typedef struct dw_query {
+    const char *sql;
+    const json_t *params;
+    const dw_watch *watch;
+} dw_query;
+
+/* Takes over the row. Returning false, with `err` set, ends the query. */
+typedef bool dw_row_fn(void *ctx, json_t *row, dw_error *err);
+
+typedef struct dw_column_kind {
+    const char *type_pattern; /* a glob, in lower case */
+    const char *kind;
+    const char *seconds_sql; /* NULL if it cannot hold a time */
+} dw_column_kind;
+
+typedef struct dw_driver {
+    const char *type;
+
+    void *(*open)(const dw_config *config, const json_t *settings, dw_error *err);
+    /* Refuses a second statement and any write. Rows stream, so memory stays bounded. */
+    bool (*query)(void *connection, const dw_query *query, dw_row_fn *on_row, void *ctx, dw_error *err);
+    void (*close)(void *connection);
+
+    /* The dialect. In a template, {} stands for the operand. */
+    const char *tables_sql;      /* schema, name; the tables that an unqualified name reaches come first */
+    const char *columns_sql;     /* name, type of the table $2 in the schema $1 */
+    const dw_column_kind *kinds; /* the first match counts, and the last matches everything */
+    const char *wall_sql;
+    const char *sum_sql;
+} dw_driver;
+
+extern const dw_driver dw_sqlite_driver, dw_postgres_driver;
+
+struct dw_warehouse {
+    const dw_driver *driver;
+    void *connection;
+    const char *name;
+    int64_t timeout;
+    const dw_watch *watch;
+    json_t *tables; /* read on first use */
+};

@@ -1,0 +1,259 @@
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include "libdw/warehouse/driver.h"
+
+enum {
+    POLL_MS = 100,
+    OID_INT8 = 20,
+    OID_INT2 = 21,
+    OID_INT4 = 23,
+    OID_FLOAT4 = 700,
+    OID_FLOAT8 = 701,
+    OID_NUMERIC = 1700
+};
+#define CONNECT_TIMEOUT_SECONDS "10"
+
+typedef struct session {
+    PGconn *conn;
+    const char *timezone;
+    bool abandoned; /* a query was given up on, so nothing more can be sent */
+} session;
+
+/* By SQLSTATE. The server's own words are passed on only where they cannot quote a row. */
+static const struct {
+    const char *prefix;
+    dw_code code;
+    const char *instead, *advice;
+} failures[] = {
+    { "42501", DW_E_AUTH, NULL, "grant this role USAGE on the schema and SELECT on the table" },
+    { "42", DW_E_QUERY },
+    { "0A", DW_E_QUERY },
+    { "25", DW_E_QUERY },
+    { "3F", DW_E_QUERY },
+    { "54", DW_E_QUERY },
+    { "57014", DW_E_TIMEOUT },
+    { "08", DW_E_UNAVAILABLE, NULL, "check that the server is up" },
+    { "40", DW_E_UNAVAILABLE, NULL, "try again" },
+    { "53", DW_E_UNAVAILABLE, NULL, "try again" },
+    { "55", DW_E_UNAVAILABLE, NULL, "try again" },
+    { "57", DW_E_UNAVAILABLE, NULL, "check that the server is up" },
+    { "22012", DW_E_QUERY, "division by zero" },
+    { "22", DW_E_QUERY, "a value could not be converted", "the server's log shows which" },
+    { "", DW_E_QUERY, "the query failed", "the server's log shows why" },
+};
+
+static void *connection_error(const session *s, const char *doing, dw_error *err)
+{
+    const char *message = PQerrorMessage(s->conn);
+    int length = (int)strcspn(message, "\n");
+    if (PQconnectionNeedsPassword(s->conn) || strstr(message, "authentication failed"))
+        return dw_fail(err, DW_E_AUTH, "%.*s; check the user and password in the connection's `url`", length, message);
+    return dw_fail(err, DW_E_UNAVAILABLE, "%s: %.*s; check that the server is up, and the connection's `url`", doing,
+                   length, message);
+}
+
+static void *result_error(const session *s, const PGresult *result, dw_error *err)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    if (!state)
+        return connection_error(s, "the connection was lost", err);
+    size_t i = 0;
+    while (!dw_starts_with(state, failures[i].prefix))
+        i++;
+    dw_error_set(err, failures[i].code, "%s (SQLSTATE %s)",
+                 failures[i].instead ? failures[i].instead : PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
+                 state);
+    if (failures[i].advice)
+        dw_error_suffix(err, "%s", failures[i].advice);
+    return NULL;
+}
+
+static json_t *cell(const PGresult *result, int row, int column)
+{
+    const char *text = PQgetvalue(result, row, column);
+    if (PQgetisnull(result, row, column))
+        return json_null();
+    switch (PQftype(result, column)) {
+    case OID_INT2:
+    case OID_INT4:
+    case OID_INT8:
+        return json_integer(strtoll(text, NULL, 10));
+    case OID_FLOAT4:
+    case OID_FLOAT8:
+    case OID_NUMERIC:
+        return dw_json_number(strtod(text, NULL));
+    default:
+        return dw_json_text(text);
+    }
+}
+
+static bool deliver(const session *s, const PGresult *result, dw_row_fn *on_row, void *ctx, dw_error *err)
+{
+    ExecStatusType status = PQresultStatus(result);
+    if (status != PGRES_SINGLE_TUPLE && status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
+        return result_error(s, result, err);
+    for (int i = 0; on_row && i < PQntuples(result); i++) {
+        json_t *row = json_object();
+        for (int column = 0; column < PQnfields(result); column++)
+            json_object_set_new(row, PQfname(result, column), cell(result, i, column));
+        if (!on_row(ctx, row, err))
+            return false;
+    }
+    return true;
+}
+
+/* Stops the work on the server too, where it would go on costing. */
+static bool abandon(session *s)
+{
+    PGcancel *cancel = PQgetCancel(s->conn);
+    char ignored[256];
+    if (cancel)
+        PQcancel(cancel, ignored, sizeof ignored);
+    PQfreeCancel(cancel);
+    s->abandoned = true;
+    return false;
+}
+
+static bool await_result(session *s, const dw_watch *watch, dw_error *err)
+{
+    while (PQisBusy(s->conn)) {
+        if (!dw_watch_check(watch, err))
+            return false;
+        poll(&(struct pollfd){ PQsocket(s->conn), POLLIN }, 1, POLL_MS);
+        if (!PQconsumeInput(s->conn))
+            return connection_error(s, "the connection was lost", err);
+    }
+    return true;
+}
+
+/* The extended protocol, in which the server itself refuses a second statement. */
+static bool execute(session *s, const dw_query *query, dw_row_fn *on_row, void *ctx, dw_error *err)
+{
+    if (s->abandoned)
+        return dw_fail(err, DW_E_UNAVAILABLE, "an earlier query on this connection was stopped; try again");
+    dw_auto(dw_arena) arena = { 0 };
+    const char **values = dw_arena_alloc(&arena, json_array_size(query->params), sizeof *values);
+    int count = 0;
+    dw_json_each(param, query->params)
+        values[count++] =
+            json_is_number(param) ? dw_arena_text(&arena, dw_json_dump(param, 0)) : json_string_value(param);
+    if (!PQsendQueryParams(s->conn, query->sql, count, NULL, values, NULL, NULL, 0))
+        return connection_error(s, "the connection was lost", err);
+    PQsetSingleRowMode(s->conn);
+
+    for (bool ok = true;;) {
+        if (!await_result(s, query->watch, err))
+            return abandon(s);
+        PGresult *result = PQgetResult(s->conn);
+        if (!result)
+            return ok;
+        bool server_failed = PQresultStatus(result) == PGRES_FATAL_ERROR;
+        ok = ok && deliver(s, result, on_row, ctx, err);
+        PQclear(result);
+        if (!ok && !server_failed)
+            return abandon(s);
+    }
+}
+
+/* Each query has a read-only transaction with its own settings, so none can loosen them for the next, and a pooler
+ * in transaction mode does no harm. The server keeps the timeout as well, in case this process dies. */
+static bool run_query(void *connection, const dw_query *query, dw_row_fn *on_row, void *ctx, dw_error *err)
+{
+    session *s = connection;
+    int64_t left = DW_MAX(query->watch->deadline - dw_monotonic(), 1);
+    json_auto_t *settings = json_pack("[s, I]", s->timezone, (json_int_t)DW_MIN(left, INT32_MAX));
+    const dw_query begin = { "begin read only", NULL, query->watch };
+    const dw_query configure = { "select set_config('TimeZone', $1, true), set_config('statement_timeout', $2, true), "
+                                 "set_config('standard_conforming_strings', 'on', true)",
+                                 settings, query->watch };
+    bool ok = execute(s, &begin, NULL, NULL, err) && execute(s, &configure, NULL, NULL, err) &&
+              execute(s, query, on_row, ctx, err);
+    dw_watch brief = dw_watch_within(NULL, 10 * DW_SECOND);
+    execute(s, &(dw_query){ "rollback", NULL, &brief }, NULL, NULL, &(dw_error){ 0 });
+    return ok;
+}
+
+static void disconnect(void *connection)
+{
+    dw_autofree session *s = connection;
+    PQfinish(s->conn);
+}
+
+static void ignore_notice(DW_UNUSED void *ctx, DW_UNUSED const char *message)
+{
+}
+
+/* libpq's complaints about a bad URL quote it, password and all; and a password with a bare @ or / ends up in the
+ * host or the port, which they quote too. */
+static bool check_url(const char *url, dw_error *err)
+{
+    PQconninfoOption *options = PQconninfoParse(url, NULL);
+    bool ok = options;
+    for (const PQconninfoOption *option = options; ok && option->keyword; option++) {
+        if (option->val && dw_equal(option->keyword, "port"))
+            ok = !option->val[strspn(option->val, "0123456789,")];
+        if (option->val && (dw_equal(option->keyword, "host") || dw_equal(option->keyword, "dbname")))
+            ok = !strchr(option->val, '@');
+    }
+    PQconninfoFree(options);
+    return ok || dw_fail(err, DW_E_CONFIG,
+                         "its `url` cannot be read; write postgresql://user:password@host:5432/database, and "
+                         "percent-encode any @, /, %% or ? in the password");
+}
+
+static void *connect_to(const dw_config *config, const json_t *settings, dw_error *err)
+{
+    dw_autofree char *url = dw_config_expand(config, dw_json_str(settings, "url"), err);
+    if (!url || !check_url(url, err))
+        return NULL;
+    /* The URL comes after our defaults, so it can override them. */
+    const char *const keys[] = { "connect_timeout", "fallback_application_name", "dbname", "client_encoding", NULL };
+    const char *const values[] = { CONNECT_TIMEOUT_SECONDS, "dataworkers", url, "UTF8", NULL };
+    session *s = dw_alloc(1, sizeof *s);
+    *s = (session){ PQconnectdbParams(keys, values, true), dw_json_str(config->root, "timezone") };
+    if (PQstatus(s->conn) != CONNECTION_OK) {
+        connection_error(s, "cannot connect", err);
+        disconnect(s);
+        return NULL;
+    }
+    PQsetNoticeProcessor(s->conn, ignore_notice, NULL);
+    return s;
+}
+
+/* date_part() gives a float, and is several times faster than extract(), which gives a numeric. */
+static const char from_time[] = "cast(floor(date_part('epoch', cast({} as timestamptz))) as bigint)";
+static const char from_number[] = "cast(trunc(case when {} > 100000000000 then {} / 1000 else {} end) as bigint)";
+
+static const dw_column_kind kinds[] = {
+    { "*]", "other" },
+    { "timestamp*", "time", from_time },
+    { "date", "time", from_time },
+    { "text", "text", from_time },
+    { "character*", "text", from_time },
+    { "smallint", "number" },
+    { "integer", "number", from_number },
+    { "bigint", "number", from_number },
+    { "numeric*", "number", from_number },
+    { "real", "number" },
+    { "double precision", "number", from_number },
+    { "*", "other" },
+};
+
+const dw_driver dw_postgres_driver = {
+    .type = "postgres",
+    .open = connect_to,
+    .query = run_query,
+    .close = disconnect,
+    .tables_sql = "select n.nspname as schema, c.relname as name "
+                  "from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace "
+                  "where c.relkind in ('r', 'p', 'v', 'm', 'f') and n.nspname !~ '^(pg_|information_schema$)' "
+                  "order by pg_catalog.pg_table_is_visible(c.oid) desc, 1, 2",
+    .columns_sql = "select a.attname as name, pg_catalog.format_type(a.atttypid, a.atttypmod) as type "
+                   "from pg_catalog.pg_attribute a join pg_catalog.pg_class c on c.oid = a.attrelid "
+                   "join pg_catalog.pg_namespace n on n.oid = c.relnamespace "
+                   "where n.nspname = $1 and c.relname = $2 and a.attnum > 0 and not a.attisdropped order by a.attnum",
+    .kinds = kinds,
+    .wall_sql = "cast(date_part('epoch', cast(to_timestamp({}) as timestamp)) as bigint)",
+    .sum_sql = "sum(cast({} as double precision))",
+};

@@ -1,0 +1,121 @@
+#include <sqlite3.h>
+
+#include "libdw/store/store.h"
+#include "libdw/warehouse/driver.h"
+
+enum { STEPS_BETWEEN_CHECKS = 20000, BUSY_RETRY_MS = 10 };
+
+static void close_database(void *db)
+{
+    sqlite3_close(db);
+}
+
+static void *open_database(const dw_config *config, const json_t *settings, dw_error *err)
+{
+    dw_autofree char *path = dw_config_path(config, dw_json_str(settings, "path"), err);
+    if (!path)
+        return NULL;
+    sqlite3 *db = NULL;
+    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        dw_error_set(err, DW_E_UNAVAILABLE, "cannot open %s: %s; check the connection's `path`", path,
+                     sqlite3_system_errno(db) ? strerror(sqlite3_system_errno(db)) : sqlite3_errmsg(db));
+        sqlite3_close(db);
+        return NULL;
+    }
+    sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
+    return db;
+}
+
+static int should_stop(void *watch)
+{
+    return !dw_watch_check(watch, &(dw_error){ 0 });
+}
+
+/* A build may hold the file for a while; that is waited out, within the query's time. */
+static int wait_if_allowed(void *watch, DW_UNUSED int attempts)
+{
+    dw_sleep(BUSY_RETRY_MS);
+    return !should_stop(watch);
+}
+
+static void *query_error(sqlite3 *db, const dw_query *query, bool running, dw_error *err)
+{
+    int code = sqlite3_errcode(db);
+    if (!dw_watch_check(query->watch, err))
+        return NULL;
+    if (code != SQLITE_ERROR)
+        return dw_fail(err, DW_E_UNAVAILABLE, "%s; check the connection's `path`", sqlite3_errstr(code));
+    /* A function that fails on a row may quote the row. */
+    const char *message = sqlite3_errmsg(db);
+    return dw_fail(err, DW_E_QUERY, "%.*s", (int)(running ? strcspn(message, "'\":") : strlen(message)), message);
+}
+
+static void bind(sqlite3_stmt *statement, const json_t *params)
+{
+    for (size_t i = 0; i < json_array_size(params); i++) {
+        char name[24];
+        snprintf(name, sizeof name, "$%zu", i + 1);
+        int at = sqlite3_bind_parameter_index(statement, name);
+        const json_t *value = json_array_get(params, i);
+        if (json_is_integer(value))
+            sqlite3_bind_int64(statement, at, json_integer_value(value));
+        else if (json_is_real(value))
+            sqlite3_bind_double(statement, at, json_real_value(value));
+        else
+            sqlite3_bind_text(statement, at, json_string_value(value), -1, SQLITE_STATIC);
+    }
+}
+
+static bool step_through(sqlite3 *db, sqlite3_stmt *statement, const dw_query *query, dw_row_fn *on_row, void *ctx,
+                         dw_error *err)
+{
+    bind(statement, query->params);
+    int step = 0;
+    while ((step = sqlite3_step(statement)) == SQLITE_ROW)
+        if (!on_row(ctx, dw_sqlite_row(statement), err))
+            return false;
+    return step == SQLITE_DONE || query_error(db, query, true, err);
+}
+
+static bool run_query(void *db, const dw_query *query, dw_row_fn *on_row, void *ctx, dw_error *err)
+{
+    sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, should_stop, (void *)query->watch);
+    sqlite3_busy_handler(db, wait_if_allowed, (void *)query->watch);
+    sqlite3_stmt *statement = NULL;
+    const char *rest = "";
+    bool ok = false;
+    if (sqlite3_prepare_v2(db, query->sql, -1, &statement, &rest) != SQLITE_OK)
+        query_error(db, query, false, err);
+    else if (!statement || rest[strspn(rest, " \t\r\n;")] || !sqlite3_stmt_readonly(statement))
+        dw_error_set(err, DW_E_QUERY, "only one statement may run, and it must be read-only");
+    else
+        ok = step_through(db, statement, query, on_row, ctx, err);
+    sqlite3_finalize(statement);
+    sqlite3_progress_handler(db, 0, NULL, NULL);
+    sqlite3_busy_handler(db, NULL, NULL);
+    return ok;
+}
+
+/* Any column can hold anything, so each value is read by its own type. 'utc' takes text without a zone as local. */
+static const char seconds_sql[] = "cast(case when typeof({}) = 'text' then strftime('%s', {}, 'utc') "
+                                  "when {} > 100000000000 then {} / 1000 else {} end as integer)";
+
+static const dw_column_kind kinds[] = {
+    { "*int*", "number", seconds_sql },  { "*real*", "number", seconds_sql }, { "*floa*", "number", seconds_sql },
+    { "*doub*", "number", seconds_sql }, { "*dec*", "number", seconds_sql },  { "numeric*", "number", seconds_sql },
+    { "*date*", "time", seconds_sql },   { "*time*", "time", seconds_sql },   { "*char*", "text", seconds_sql },
+    { "*text*", "text", seconds_sql },   { "*", "any", seconds_sql },
+};
+
+const dw_driver dw_sqlite_driver = {
+    .type = "sqlite",
+    .open = open_database,
+    .query = run_query,
+    .close = close_database,
+    .tables_sql = "select 'main' as schema, name from sqlite_master "
+                  "where type in ('table', 'view') and name not glob 'sqlite_*' order by name",
+    .columns_sql = "select name, lower(type) as type from pragma_table_xinfo($2, $1) where hidden <> 1 order by cid",
+    .kinds = kinds,
+    .wall_sql = "cast(strftime('%s', {}, 'unixepoch', 'localtime') as integer)",
+    .sum_sql = "total(case when typeof({}) in ('integer', 'real') then {} end)",
+};

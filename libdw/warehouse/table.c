@@ -1,0 +1,124 @@
+/* Tables and columns under the names that the warehouse stores, and the SQL that is written for them. */
+#include <fnmatch.h>
+
+#include "libdw/warehouse/driver.h"
+
+char *dw_quote_name(const char *name)
+{
+    dw_autofree char *escaped = dw_replace(name, "\"", "\"\"");
+    return dw_format("\"%s\"", escaped);
+}
+
+json_t *dw_warehouse_tables(dw_warehouse *warehouse, dw_error *err)
+{
+    if (!warehouse->tables)
+        warehouse->tables = dw_warehouse_rows(warehouse, warehouse->driver->tables_sql, NULL, err);
+    return json_incref(warehouse->tables);
+}
+
+/* An exact match wins, since "Orders" and "orders" can both exist. */
+static json_t *find_named(const json_t *entries, const char *schema, const char *name)
+{
+    static bool (*const matchers[])(const char *, const char *) = { dw_equal, dw_equal_fold };
+    for (size_t i = 0; i < DW_COUNT(matchers); i++)
+        dw_json_each(entry, entries)
+            if (matchers[i](dw_json_str(entry, "name"), name) &&
+                (!schema || matchers[i](dw_json_str(entry, "schema"), schema)))
+                return entry;
+    return NULL;
+}
+
+static void *unknown_table(const dw_warehouse *warehouse, const char *schema, const char *name, dw_error *err)
+{
+    dw_auto(dw_arena) arena = { 0 };
+    dw_nearest nearest = { .wanted = schema ? dw_arena_format(&arena, "%s.%s", schema, name) : name };
+    dw_json_each(table, warehouse->tables) {
+        const char *known = dw_json_str(table, "name");
+        dw_nearest_offer(&nearest,
+                         schema ? dw_arena_format(&arena, "%s.%s", dw_json_str(table, "schema"), known) : known);
+    }
+    dw_error_set(err, DW_E_NOT_FOUND, "the table %s is unknown to the connection %s", nearest.wanted, warehouse->name);
+    return dw_nearest_advise(&nearest, "check that it was built, and that this role may see it", err);
+}
+
+static const dw_column_kind *kind_of(const dw_warehouse *warehouse, const json_t *column)
+{
+    const dw_column_kind *kind = warehouse->driver->kinds;
+    while (fnmatch(kind->type_pattern, dw_json_str_or(column, "type", ""), FNM_CASEFOLD) != 0)
+        kind++;
+    return kind;
+}
+
+json_t *dw_warehouse_table(dw_warehouse *warehouse, const char *schema, const char *name, dw_error *err)
+{
+    json_auto_t *tables = dw_warehouse_tables(warehouse, err);
+    if (!tables)
+        return NULL;
+    json_t *found = find_named(tables, schema, name);
+    if (!found)
+        return unknown_table(warehouse, schema, name, err);
+
+    json_auto_t *params = json_pack("[O, O]", json_object_get(found, "schema"), json_object_get(found, "name"));
+    json_t *columns = dw_warehouse_rows(warehouse, warehouse->driver->columns_sql, params, err);
+    if (!columns)
+        return dw_wrap(err, "describing %s", name);
+    dw_json_each(column, columns) {
+        dw_autofree char *quoted = dw_quote_name(dw_json_str(column, "name"));
+        dw_json_set_str(column, "kind", kind_of(warehouse, column)->kind);
+        dw_json_set_str(column, "sql", quoted);
+    }
+    dw_autofree char *quoted_schema = dw_quote_name(dw_json_str(found, "schema"));
+    dw_autofree char *quoted_name = dw_quote_name(dw_json_str(found, "name"));
+    json_t *table = json_copy(found);
+    json_object_set_new(table, "sql", dw_json_format("%s.%s", quoted_schema, quoted_name));
+    json_object_set_new(table, "columns", columns);
+    return table;
+}
+
+json_t *dw_table_column(const json_t *table, const char *name, dw_error *err)
+{
+    json_t *found = find_named(dw_json_get(table, "columns"), NULL, name);
+    if (found)
+        return found;
+    dw_nearest nearest = { .wanted = name };
+    dw_auto(dw_buf) known = { 0 };
+    dw_json_each(column, dw_json_get(table, "columns")) {
+        dw_nearest_offer(&nearest, dw_json_str(column, "name"));
+        dw_buf_printf(&known, "%s%s", known.length ? ", " : "its columns are ", dw_json_str(column, "name"));
+    }
+    dw_error_set(err, DW_E_NOT_FOUND, "the column %s is unknown in %s", name, dw_json_str(table, "name"));
+    return dw_nearest_advise(&nearest, dw_buf_str(&known), err);
+}
+
+char *dw_table_columns_sql(const json_t *table, const json_t *names, const char *suffix, const char *separator,
+                           dw_error *err)
+{
+    dw_auto(dw_buf) sql = { 0 };
+    dw_json_each(name, names) {
+        const json_t *column = dw_table_column(table, json_string_value(name), err);
+        if (!column)
+            return NULL;
+        dw_buf_separate(&sql, separator);
+        dw_buf_printf(&sql, "%s%s", dw_json_str(column, "sql"), suffix);
+    }
+    return dw_buf_take(&sql);
+}
+
+char *dw_warehouse_seconds_sql(const dw_warehouse *warehouse, const json_t *column, dw_error *err)
+{
+    const char *template = kind_of(warehouse, column)->seconds_sql;
+    if (!template)
+        return dw_fail(err, DW_E_CONFIG, "%s is of type %s, which holds no time; choose another time column",
+                       dw_json_str(column, "name"), dw_json_str(column, "type"));
+    return dw_replace(template, "{}", dw_json_str(column, "sql"));
+}
+
+char *dw_warehouse_wall_sql(const dw_warehouse *warehouse, const char *seconds)
+{
+    return dw_replace(warehouse->driver->wall_sql, "{}", seconds);
+}
+
+char *dw_warehouse_sum_sql(const dw_warehouse *warehouse, const json_t *column)
+{
+    return dw_replace(warehouse->driver->sum_sql, "{}", dw_json_str(column, "sql"));
+}

@@ -1,0 +1,75 @@
+#include "libdw/warehouse/driver.h"
+
+static const dw_driver *const drivers[] = { &dw_sqlite_driver, &dw_postgres_driver };
+
+static const dw_driver *find_driver(const json_t *settings)
+{
+    for (size_t i = 0; i < DW_COUNT(drivers); i++)
+        if (dw_json_is(settings, "type", drivers[i]->type))
+            return drivers[i];
+    return NULL;
+}
+
+dw_warehouse *dw_warehouse_open(const dw_config *config, const char *name, const dw_watch *watch, dw_error *err)
+{
+    if (!name && !(name = dw_config_warehouse(config, err)))
+        return NULL;
+    const json_t *connections = dw_config_get(config, "connections");
+    const char *of_that_type =
+        json_object_get(connections, name) ? NULL : dw_config_lone_connection(config, DW_LIST(name));
+    name = of_that_type ? of_that_type : name;
+    const json_t *settings = json_object_get(connections, name);
+    const dw_driver *driver = find_driver(settings);
+    if (!driver)
+        return dw_fail(err, DW_E_CONFIG, "\"%s\" is not a warehouse; name one of the config's `connections`", name);
+    void *connection = driver->open(config, settings, err);
+    if (!connection)
+        return dw_wrap(err, "connection %s", name);
+    dw_warehouse *warehouse = dw_alloc(1, sizeof *warehouse);
+    *warehouse = (dw_warehouse){ driver, connection, name, dw_json_int(settings, "timeout"), watch };
+    return warehouse;
+}
+
+void dw_warehouse_cleanup(dw_warehouse **warehouse)
+{
+    if (!*warehouse)
+        return;
+    (*warehouse)->driver->close((*warehouse)->connection);
+    json_decref((*warehouse)->tables);
+    free(dw_take(*warehouse));
+}
+
+const char *dw_warehouse_dialect(const dw_warehouse *warehouse)
+{
+    return warehouse->driver->type;
+}
+
+static bool collect(void *rows, json_t *row, dw_error *err)
+{
+    json_array_append_new(rows, row);
+    if (json_array_size(rows) > DW_WAREHOUSE_MAX_ROWS)
+        return dw_fail(err, DW_E_LIMIT, "a query gave more than %d rows", DW_WAREHOUSE_MAX_ROWS);
+    return true;
+}
+
+json_t *dw_warehouse_rows(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err)
+{
+    dw_watch watch = dw_watch_within(warehouse->watch, warehouse->timeout);
+    json_auto_t *rows = json_array();
+    if (dw_watch_check(&watch, err) &&
+        warehouse->driver->query(warehouse->connection, &(dw_query){ sql, params, &watch }, collect, rows, err))
+        return dw_take(rows);
+    if (err->code == DW_E_TIMEOUT)
+        dw_error_set(err, DW_E_TIMEOUT,
+                     "a query timed out and was stopped; its limit is %s, the connection's `timeout`",
+                     dw_duration_text(warehouse->timeout).text);
+    return dw_wrap(err, "connection %s", warehouse->name);
+}
+
+json_t *dw_warehouse_row(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err)
+{
+    json_auto_t *rows = dw_warehouse_rows(warehouse, sql, params, err);
+    if (rows && json_array_size(rows) != 1)
+        return dw_fail(err, DW_E_QUERY, "a query gave %zu rows instead of one", json_array_size(rows));
+    return json_incref(json_array_get(rows, 0));
+}

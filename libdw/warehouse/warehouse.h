@@ -1,0 +1,45 @@
+/* A read-only connection to the user's warehouse. Names reach SQL only after they were looked up there, and quoted;
+ * values are bound. Errors never hold a row's values or a credential. */
+#pragma once
+
+#include "libdw/base/watch.h"
+#include "libdw/config/config.h"
+
+typedef struct dw_warehouse dw_warehouse;
+
+/* Queries return aggregates, so more rows than this mean a mistake. */
+enum { DW_WAREHOUSE_MAX_ROWS = 100000 };
+
+/* `name` is a connection's, or the type of the only one of its type, or NULL for the default warehouse. The config and
+ * the watch must outlive the connection. */
+dw_warehouse *dw_warehouse_open(const dw_config *config, const char *name, const dw_watch *watch, dw_error *err);
+void dw_warehouse_cleanup(dw_warehouse **warehouse);
+/* As dbt names the adapter, and as the SQL parser takes it. */
+const char *dw_warehouse_dialect(const dw_warehouse *warehouse);
+
+/* Runs one query within the connection's timeout. $1, $2 ... take the strings and numbers of `params`, which may be
+ * NULL. Rows come as objects keyed by column name. */
+json_t *dw_warehouse_rows(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err);
+/* The same for a query that gives exactly one row. */
+json_t *dw_warehouse_row(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err);
+
+/* Every table and view in reach: [{schema, name}]. */
+json_t *dw_warehouse_tables(dw_warehouse *warehouse, dw_error *err);
+/* Finds a table, in any letter case; `schema` may be NULL. Returns {schema, name, sql, columns: [{name, type, kind,
+ * sql}]}, where `sql` is the quoted name, and `kind` is number, time, text, other, or any for an untyped column. */
+json_t *dw_warehouse_table(dw_warehouse *warehouse, const char *schema, const char *name, dw_error *err);
+/* A column of such a table, in any letter case. Borrowed. */
+json_t *dw_table_column(const json_t *table, const char *name, dw_error *err);
+/* The quoted names of several, between `separator`s, each followed by `suffix`. */
+char *dw_table_columns_sql(const json_t *table, const json_t *names, const char *suffix, const char *separator,
+                           dw_error *err);
+
+DW_ALLOCATES char *dw_quote_name(const char *name);
+
+/* SQL for a time column as whole epoch seconds, whether it holds timestamps, text, or epoch seconds or milliseconds.
+ * A time without a zone is in the config's. */
+char *dw_warehouse_seconds_sql(const dw_warehouse *warehouse, const json_t *column, dw_error *err);
+/* SQL that shifts such seconds to the wall clock of the config's time zone. */
+DW_ALLOCATES char *dw_warehouse_wall_sql(const dw_warehouse *warehouse, const char *seconds);
+/* SQL for the sum of a column of kind number or any, as a floating-point number. */
+DW_ALLOCATES char *dw_warehouse_sum_sql(const dw_warehouse *warehouse, const json_t *column);
