@@ -1,0 +1,120 @@
+#include "conductor/cli/cli.h"
+
+static const struct {
+    const char *name, *value, *summary;
+} options[OPTION_COUNT] = {
+    [OPTION_AS] = { "--as", "NAME", "Who you are; your token comes from a prompt, or from DW_TOKEN" },
+    [OPTION_AT] = { "--at", "TIME", "Judge as of this time (RFC 3339), and ignore later rows" },
+    [OPTION_REASON] = { "--reason", "TEXT", "Why; it goes into the ledger" },
+    [OPTION_ON_DEMAND] = { "--on-demand", NULL, "Run no schedule, and exit when idle; how a command starts one" },
+    [OPTION_CONFIG] = { "--config", "FILE", "Use this config" },
+    [OPTION_JSON] = { "--json", NULL, "Print JSON" },
+    [OPTION_HELP] = { "--help", NULL, "Show help" },
+    [OPTION_VERSION] = { "--version", NULL, "Show the version" },
+};
+
+static bool takes(const command *c, option_id id)
+{
+    return id >= OPTION_CONFIG || (c && c->options & TAKES(id));
+}
+
+static char *synopsis(const command *c)
+{
+    return dw_format("%s%s%s%s", c->name, *c->operands ? " " : "", c->operands,
+                     takes(c, OPTION_AS) ? " --as NAME" : "");
+}
+
+void print_help(const command *about)
+{
+    if (about) {
+        dw_autofree char *usage = synopsis(about);
+        printf("Usage: conductor %s [OPTIONS]\n\n%s.\n", usage, about->summary);
+    } else {
+        puts("Usage: conductor COMMAND [OPTIONS]\n\n"
+             "Supervises the Data Workers agents, and keeps their incidents, approvals and receipts.\n\nCommands:");
+        for (const command *c = commands; c->name; c++) {
+            dw_autofree char *usage = synopsis(c);
+            printf("  %-26s %s\n", usage, c->summary);
+        }
+    }
+    puts("\nOptions:");
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
+        dw_autofree char *usage = dw_format("%s %s", options[id].name, options[id].value ? options[id].value : "");
+        if (takes(about, id))
+            printf("  %-*s %s\n", about ? 14 : 26, usage, options[id].summary);
+    }
+    puts("\nExit status: 0 fine; 1 open incidents, a refusal or a failed tool; 2 wrong usage or config;\n"
+         "3 something could not be checked.");
+}
+
+/* Reads the option at argv[*at], and its value, as `--name value` or `--name=value`. */
+static bool parse_option(char **argv, int *at, invocation *in, dw_error *err)
+{
+    const char *word = dw_equal(argv[*at], "-h") ? "--help" : argv[*at], *equals = strchr(word, '=');
+    dw_autofree char *name = dw_strndup(word, strcspn(word, "="));
+    dw_nearest nearest = { .wanted = name };
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
+        dw_nearest_offer(&nearest, options[id].name);
+        if (!dw_equal(options[id].name, name))
+            continue;
+        if (!options[id].value && equals)
+            return dw_fail(err, DW_E_USAGE, "%s takes no value", name);
+        in->options[id] = !options[id].value ? "" : equals ? equals + 1 : argv[++*at];
+        return in->options[id] || dw_fail(err, DW_E_USAGE, "%s needs a value: %s %s", name, name, options[id].value);
+    }
+    dw_error_set(err, DW_E_USAGE, "unknown option %s", name);
+    return dw_nearest_advise(&nearest, "see `conductor --help`", err);
+}
+
+static bool parse_command(invocation *in, dw_error *err)
+{
+    dw_autofree char *two_words = dw_format("%s %s", in->operands[0], in->operand_count > 1 ? in->operands[1] : "");
+    dw_nearest nearest = { .wanted = in->operands[0] };
+    for (const command *c = commands; c->name; c++) {
+        dw_nearest_offer(&nearest, c->name);
+        int words = dw_equal(c->name, in->operands[0]) ? 1 : dw_equal(c->name, two_words) ? 2 : 0;
+        if (words) {
+            in->command = c;
+            in->operands += words;
+            in->operand_count -= words;
+            return true;
+        }
+    }
+    dw_error_set(err, DW_E_USAGE, "unknown command \"%.100s\"", in->operands[0]);
+    return dw_nearest_advise(&nearest, "see `conductor --help`", err);
+}
+
+static bool check_fit(const invocation *in, dw_error *err)
+{
+    const command *c = in->command;
+    int least = 0, most = 0;
+    for (const char *word = c->operands; *word; word += strcspn(word, " "), word += *word == ' ') {
+        least += *word != '[';
+        most++;
+    }
+    for (option_id id = 0; id < OPTION_COUNT; id++)
+        if (in->options[id] && !takes(c, id))
+            return dw_fail(err, DW_E_USAGE, "%s does not take %s; see `conductor %s --help`", c->name, options[id].name,
+                           c->name);
+    if (in->operand_count >= least && in->operand_count <= most && (in->options[OPTION_AS] || !takes(c, OPTION_AS)))
+        return true;
+    dw_autofree char *usage = synopsis(c);
+    return dw_fail(err, DW_E_USAGE, "usage: conductor %s", usage);
+}
+
+bool parse_arguments(int argc, char **argv, invocation *in, dw_error *err)
+{
+    /* Options may stand anywhere. The other words move to the front of argv. */
+    in->operands = argv + 1;
+    for (int at = 1; at < argc; at++) {
+        if (argv[at][0] != '-' || !argv[at][1])
+            in->operands[in->operand_count++] = argv[at];
+        else if (!parse_option(argv, &at, in, err))
+            return false;
+    }
+    if (in->options[OPTION_HELP] || in->options[OPTION_VERSION])
+        return !in->operand_count || parse_command(in, err);
+    if (!in->operand_count)
+        return dw_fail(err, DW_E_USAGE, "a command is needed; see `conductor --help`");
+    return parse_command(in, err) && check_fit(in, err);
+}

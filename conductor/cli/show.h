@@ -1,0 +1,22 @@
+/* Each command's result, for a person. */
+#pragma once
+
+#include <jansson.h>
+
+/* show_conductor.c */
+void show_json(const json_t *result);
+void show_status(const json_t *status);
+void show_check(const json_t *report);
+void show_stopped(const json_t *result);
+void show_stop(const json_t *result);
+void show_accepted(const json_t *result);
+void show_audit(const json_t *verdict);
+void show_token(const json_t *result);
+
+/* show_records.c */
+void show_incident_row(const json_t *incident);
+void show_proposal_row(const json_t *proposal);
+void show_incidents(const json_t *result);
+void show_proposals(const json_t *result);
+void show_decision(const json_t *record);
+void show_receipt(const json_t *receipt);

@@ -1,0 +1,124 @@
+#include "conductor/cli/page.h"
+#include "conductor/cli/show.h"
+
+void show_json(const json_t *result)
+{
+    dw_autofree char *text = dw_json_dump(result, JSON_INDENT(2));
+    puts(text);
+}
+
+static void show_agent(const json_t *agent)
+{
+    dw_auto(dw_buf) process = { 0 };
+    if (dw_json_int(agent, "pid"))
+        dw_buf_printf(&process, "pid %d", (int)dw_json_int(agent, "pid"));
+    if (dw_json_int(agent, "restarts")) {
+        dw_buf_separate(&process, ", ");
+        dw_buf_printf(&process, "restarts: %d", (int)dw_json_int(agent, "restarts"));
+    }
+    page_line("  %-20s %-9s %s", text_of(agent, "name"), text_of(agent, "state"), dw_buf_str(&process));
+}
+
+static void show_connection(const json_t *connection)
+{
+    page_line("  %-20s %s", text_of(connection, "name"), text_of(connection, "type"));
+}
+
+static void show_domain(const json_t *domain)
+{
+    page_line("  %-20s %-9s owned by %s", text_of(domain, "name"), text_of(domain, "level"),
+              dw_json_str_or(domain, "owner", "nobody"));
+}
+
+static void show_warning(const json_t *warning)
+{
+    page_paragraph("  ", "%s", json_string_value(warning));
+}
+
+static void show_checked(const json_t *monitor)
+{
+    page_line("  %-10s %s", text_of(monitor, "status"), text_of(monitor, "name"));
+}
+
+static void show_unchecked(const json_t *failure)
+{
+    page_paragraph("  ", "%s: %s", text_of(failure, "subject"), text_of(failure, "reason"));
+}
+
+static void show_section(const char *title, const json_t *items, void (*show)(const json_t *item))
+{
+    if (json_array_size(items))
+        page_heading(title);
+    dw_json_each(item, items)
+        show(item);
+}
+
+void show_status(const json_t *status)
+{
+    page_line("Conductor %s, pid %d, on %s", text_of(status, "version"), (int)dw_json_int(status, "pid"),
+              text_of(status, "config"));
+    if (dw_json_bool(status, "schedule"))
+        page_line("Monitors on schedule: %d", (int)dw_json_int(status, "monitors"));
+    else
+        page_line("It started by itself, and runs no schedule; `conductor run` does.");
+    if (dw_json_bool(status, "halted"))
+        show_stop(status);
+    show_section("Agents", dw_json_get(status, "agents"), show_agent);
+    show_section("Connections", dw_json_get(status, "connections"), show_connection);
+    show_section("Domains", dw_json_get(status, "domains"), show_domain);
+    show_section("Open incidents", dw_json_get(status, "incidents"), show_incident_row);
+    show_section("Waiting for a person", dw_json_get(status, "waiting"), show_proposal_row);
+    show_section("Warnings", dw_json_get(status, "warnings"), show_warning);
+}
+
+void show_check(const json_t *report)
+{
+    const json_t *incidents = dw_json_get(report, "incidents");
+    if (dw_json_str(report, "skipped"))
+        page_line("Nothing was checked: %s.", text_of(report, "skipped"));
+    else
+        page_line("Checked as of %s.", time_of(report, "at").text);
+    show_section("Monitors", dw_json_get(report, "checked"), show_checked);
+    show_section("Could not be checked", dw_json_get(report, "unchecked"), show_unchecked);
+    show_section("Open incidents", incidents, show_incident_row);
+    if (json_array_size(incidents))
+        printf("\nSee `conductor incidents %s`.\n", text_of(json_array_get(incidents, 0), "id"));
+    else
+        puts("\nNo open incidents.");
+}
+
+void show_stopped(const json_t *result)
+{
+    puts(dw_json_bool(result, "stopped") ? "The conductor has stopped." : "No conductor was running.");
+}
+
+void show_stop(const json_t *result)
+{
+    puts(dw_json_bool(result, "halted") ? "HALTED: nothing is dispatched until `conductor resume --as NAME`."
+                                        : "Resumed: approved runs are dispatched again.");
+}
+
+void show_accepted(const json_t *result)
+{
+    dw_autofree char *sections = dw_json_join(dw_json_get(result, "accepted"), ", ");
+    if (*sections)
+        page_line("The edit of %s is in force.", sections);
+    else
+        page_line("No edit was waiting.");
+}
+
+void show_audit(const json_t *verdict)
+{
+    if (dw_json_bool(verdict, "ok"))
+        page_line("The ledger is intact: %s entries, ending in %s.", dw_figure(dw_json_num(verdict, "entries")).text,
+                  text_of(verdict, "head"));
+    else
+        page_paragraph("", "The ledger was altered: %s. Compare it with a backup.", text_of(verdict, "problem"));
+}
+
+void show_token(const json_t *result)
+{
+    printf("Keep this token to yourself; it is stored nowhere:\n\n  %s\n\n"
+           "Put this under your name in the config's `people`:\n\n  token_sha256: \"%s\"\n",
+           text_of(result, "token"), text_of(result, "token_sha256"));
+}

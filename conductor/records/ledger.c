@@ -1,0 +1,216 @@
+#include "conductor/records/ledger.h"
+
+#include "libdw/base/clock.h"
+#include "libdw/base/digest.h"
+#include "libdw/base/file.h"
+
+static const char *const migrations[] = {
+    /* 1. `records` only says where each record's last entry is. */
+    "create table entries (seq integer primary key, body text not null, hash text not null);"
+    "create table records (kind text not null, id text not null, state text, incident text,"
+    "                      seq integer not null references entries, primary key (kind, id));"
+    "create index records_by_state on records (kind, state);"
+    "create index records_by_incident on records (incident);"
+    "create table marks (name text primary key, value integer not null)",
+    NULL,
+};
+
+#define SELECT_RECORDS "select body, records.rowid as age from records join entries using (seq) where kind = ? "
+
+static char *path_in(const char *state_dir)
+{
+    return dw_path_join(state_dir, "ledger.db");
+}
+
+dw_store *ledger_open(const char *state_dir, dw_error *err)
+{
+    dw_autofree char *path = path_in(state_dir);
+    return dw_store_open(path, migrations, err);
+}
+
+static dw_hex chain(const char *previous_hash, const char *body)
+{
+    dw_autofree char *text = dw_format("%s%s", previous_hash, body);
+    return dw_sha256(text);
+}
+
+static bool append(dw_store *ledger, const char *kind, const json_t *record, const char *event, const char *by,
+                   dw_error *err)
+{
+    json_auto_t *rows = dw_store_rows(ledger, "select seq, hash from entries order by seq desc limit 1", NULL, err);
+    if (!rows)
+        return false;
+    const json_t *head = json_array_get(rows, 0);
+    int64_t seq = dw_json_int(head, "seq") + 1;
+    json_auto_t *entry = json_pack("{s:I, s:I, s:s, s:s, s:s?, s:O}", "seq", (json_int_t)seq, "at",
+                                   (json_int_t)dw_now(), "kind", kind, "event", event, "by", by, "record", record);
+    dw_autofree char *body = dw_json_dump(entry, 0);
+    dw_hex hash = chain(dw_json_str_or(head, "hash", ""), body);
+    return dw_store_run(ledger, "insert into entries values (?, ?, ?)",
+                        DW_VALUES(DW_INT(seq), DW_TEXT(body), DW_TEXT(hash.text)), err) &&
+           dw_store_run(ledger,
+                        "insert into records values (?, ?, ?, ?, ?) "
+                        "on conflict do update set state = excluded.state, seq = excluded.seq",
+                        DW_VALUES(DW_TEXT(kind), DW_TEXT(dw_json_str(record, "id")),
+                                  DW_TEXT(dw_json_str(record, "state")), DW_TEXT(dw_json_str(record, "incident")),
+                                  DW_INT(seq)),
+                        err);
+}
+
+bool ledger_put(dw_store *ledger, const char *kind, const json_t *record, const char *event, const char *by,
+                dw_error *err)
+{
+    return dw_store_begin(ledger, err) && dw_store_end(ledger, append(ledger, kind, record, event, by, err), err);
+}
+
+static json_t *parse_entry(const json_t *row)
+{
+    return json_loads(dw_json_str_or(row, "body", ""), 0, NULL);
+}
+
+static json_t *select_records(dw_store *ledger, const char *sql, const dw_value *values, dw_error *err)
+{
+    json_auto_t *rows = dw_store_rows(ledger, sql, values, err);
+    json_auto_t *records = rows ? json_array() : NULL;
+    dw_json_each(row, rows) {
+        json_auto_t *entry = parse_entry(row);
+        if (json_array_append(records, dw_json_get(entry, "record")) != 0)
+            return dw_fail(err, DW_E_STORAGE, "an entry of the ledger is damaged; run `conductor audit verify`");
+    }
+    return dw_take(records);
+}
+
+json_t *ledger_get(dw_store *ledger, const char *kind, const char *id, dw_error *err)
+{
+    json_auto_t *found =
+        select_records(ledger, SELECT_RECORDS "and id = ?", DW_VALUES(DW_TEXT(kind), DW_TEXT(id)), err);
+    if (found && !json_array_size(found))
+        return dw_fail(err, DW_E_NOT_FOUND, "there is no %s \"%.100s\"; `conductor %ss` lists them", kind, id ? id : "",
+                       kind);
+    return json_incref(json_array_get(found, 0));
+}
+
+json_t *ledger_get_or_blank(dw_store *ledger, const char *kind, const char *id, dw_error *err)
+{
+    json_t *record = ledger_get(ledger, kind, id, err);
+    return record || err->code != DW_E_NOT_FOUND ? record : json_pack("{s:s}", "id", id);
+}
+
+json_t *ledger_recent(dw_store *ledger, const char *kind, dw_error *err)
+{
+    return select_records(ledger, "select body from (" SELECT_RECORDS "order by age desc limit ?) order by age",
+                          DW_VALUES(DW_TEXT(kind), DW_INT(LEDGER_LIST_LIMIT)), err);
+}
+
+json_t *ledger_in_states(dw_store *ledger, const char *kind, const char *one, const char *other, dw_error *err)
+{
+    return select_records(ledger, SELECT_RECORDS "and state in (?, ?) order by age",
+                          DW_VALUES(DW_TEXT(kind), DW_TEXT(one), DW_TEXT(other)), err);
+}
+
+json_t *ledger_of_incident(dw_store *ledger, const char *kind, const char *incident, dw_error *err)
+{
+    return select_records(ledger, SELECT_RECORDS "and incident = ? order by age",
+                          DW_VALUES(DW_TEXT(kind), DW_TEXT(incident)), err);
+}
+
+static bool select_number(dw_store *ledger, const char *sql, const char *key, int64_t *value, dw_error *err)
+{
+    json_auto_t *rows = dw_store_rows(ledger, sql, DW_VALUES(DW_TEXT(key)), err);
+    *value = dw_json_int(json_array_get(rows, 0), "value");
+    return rows;
+}
+
+bool ledger_assign_id(dw_store *ledger, const char *kind, const char *prefix, json_t *record, dw_error *err)
+{
+    int64_t count = 0;
+    if (!select_number(ledger, "select count(*) as value from records where kind = ?", kind, &count, err))
+        return false;
+    json_object_set_new(record, "id", dw_json_format("%s-%lld", prefix, count + 1LL));
+    return true;
+}
+
+bool ledger_get_mark(dw_store *ledger, const char *name, int64_t *value, dw_error *err)
+{
+    return select_number(ledger, "select value from marks where name = ?", name, value, err);
+}
+
+bool ledger_set_mark(dw_store *ledger, const char *name, int64_t value, dw_error *err)
+{
+    return dw_store_run(ledger, "replace into marks values (?, ?)", DW_VALUES(DW_TEXT(name), DW_INT(value)), err);
+}
+
+typedef struct replay {
+    int64_t entries;
+    dw_hex head;
+    json_t *index; /* what `records` should hold, by "kind id" */
+} replay;
+
+static char *index_key(const json_t *has_kind, const json_t *has_id)
+{
+    return dw_format("%s %s", dw_json_str_or(has_kind, "kind", ""), dw_json_str_or(has_id, "id", ""));
+}
+
+static json_t *index_entry(const json_t *record, int64_t seq)
+{
+    return json_pack("[s?, s?, I]", dw_json_str(record, "state"), dw_json_str(record, "incident"), (json_int_t)seq);
+}
+
+static bool replay_entry(replay *r, const json_t *row, dw_error *err)
+{
+    long long seq = r->entries + 1;
+    if (dw_json_int(row, "seq") != seq)
+        return dw_fail(err, DW_E_STORAGE, "entry %lld is missing", seq);
+    dw_hex hash = chain(r->head.text, dw_json_str_or(row, "body", ""));
+    if (!dw_json_is(row, "hash", hash.text))
+        return dw_fail(err, DW_E_STORAGE, "entry %lld does not match its hash: it was edited or moved", seq);
+    json_auto_t *entry = parse_entry(row);
+    dw_autofree char *key = index_key(entry, dw_json_get(entry, "record"));
+    json_object_set_new(r->index, key, index_entry(dw_json_get(entry, "record"), seq));
+    r->entries = seq;
+    r->head = hash;
+    return true;
+}
+
+static bool replay_entries(dw_store *ledger, replay *r, dw_error *err)
+{
+    for (;;) {
+        json_auto_t *page = dw_store_rows(ledger, "select * from entries where seq > ? order by seq limit 200",
+                                          DW_VALUES(DW_INT(r->entries ? r->entries : INT64_MIN)), err);
+        if (!json_array_size(page))
+            return page;
+        dw_json_each(row, page)
+            if (!replay_entry(r, row, err))
+                return false;
+    }
+}
+
+static bool check_index(dw_store *ledger, const replay *r, dw_error *err)
+{
+    json_auto_t *rows = dw_store_rows(ledger, "select * from records", NULL, err);
+    dw_json_each(row, rows) {
+        dw_autofree char *key = index_key(row, row);
+        json_auto_t *stored = index_entry(row, dw_json_int(row, "seq"));
+        if (!json_equal(stored, json_object_get(r->index, key)))
+            return dw_fail(err, DW_E_STORAGE, "%s does not stand as its last entry says", key);
+    }
+    if (rows && json_array_size(rows) != json_object_size(r->index))
+        return dw_fail(err, DW_E_STORAGE, "a record that the entries name was removed");
+    return rows;
+}
+
+json_t *ledger_verify(const char *state_dir, dw_error *err)
+{
+    dw_autofree char *path = path_in(state_dir);
+    if (!dw_file_stamp(path))
+        return dw_fail(err, DW_E_NOT_FOUND, "there is no ledger at %s; has a conductor run with this config?", path);
+    dw_auto(dw_store) *ledger = dw_store_open_readonly(path, migrations, err);
+    /* One snapshot for all the reading, as a conductor may be writing. */
+    if (!ledger || !dw_store_run(ledger, "begin", NULL, err))
+        return NULL;
+    json_auto_t *index = json_object();
+    replay r = { .index = index };
+    bool ok = replay_entries(ledger, &r, err) && check_index(ledger, &r, err);
+    return json_pack("{s:b, s:I, s:s, s:o*}", "ok", ok, "entries", (json_int_t)r.entries, "head", r.head.text,
+                     "problem", ok ? NULL : dw_json_text(err->message));
+}

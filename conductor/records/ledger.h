@@ -1,0 +1,32 @@
+/* The ledger: a hash chain of plain JSON entries in SQLite. Each entry holds the whole of one record as it stands
+ * after an event, and a record's present state is simply its last entry. So there is no second copy to edit: whatever
+ * the conductor acts on is covered by the chain. */
+#pragma once
+
+#include "libdw/store/store.h"
+
+dw_store *ledger_open(const char *state_dir, dw_error *err);
+
+/* Appends `record`, which has an `id` and may have a `state` and an `incident` to be found by.
+ * `by` names the person whose act this was, and is NULL for the conductor's own. */
+bool ledger_put(dw_store *ledger, const char *kind, const json_t *record, const char *event, const char *by,
+                dw_error *err);
+/* Fails with DW_E_NOT_FOUND for an unknown id. */
+json_t *ledger_get(dw_store *ledger, const char *kind, const char *id, dw_error *err);
+/* The same, but a record that was never written is {id}. */
+json_t *ledger_get_or_blank(dw_store *ledger, const char *kind, const char *id, dw_error *err);
+
+enum { LEDGER_LIST_LIMIT = 500 };
+/* These three list records oldest first. The first stops at the newest LEDGER_LIST_LIMIT. */
+json_t *ledger_recent(dw_store *ledger, const char *kind, dw_error *err);
+json_t *ledger_in_states(dw_store *ledger, const char *kind, const char *one, const char *other, dw_error *err);
+json_t *ledger_of_incident(dw_store *ledger, const char *kind, const char *incident, dw_error *err);
+/* Sets the record's id to the next of its kind: "PREFIX-1", "PREFIX-2" ... */
+bool ledger_assign_id(dw_store *ledger, const char *kind, const char *prefix, json_t *record, dw_error *err);
+
+/* Marks are the conductor's bookkeeping, outside the chain. An unset one is 0. */
+bool ledger_get_mark(dw_store *ledger, const char *name, int64_t *value, dw_error *err);
+bool ledger_set_mark(dw_store *ledger, const char *name, int64_t value, dw_error *err);
+
+/* Needs no conductor. Returns {ok, entries, head, problem?}. */
+json_t *ledger_verify(const char *state_dir, dw_error *err);

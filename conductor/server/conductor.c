@@ -1,0 +1,163 @@
+/* The conductor's own life: its start, its second-by-second chores, and its end. */
+#include "conductor/server/conductor.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "conductor/records/proposals.h"
+#include "libdw/base/file.h"
+#include "libdw/base/log.h"
+#include "libdw/bus/client.h"
+#include "libdw/bus/state.h"
+
+/* Tells whoever started this conductor that it serves, or why it does not. */
+static void report_start(conductor *c, const dw_error *failure)
+{
+    if (c->ready_fd < 0)
+        return;
+    if (failure) {
+        json_auto_t *report = dw_error_to_json(failure);
+        json_dumpfd(report, c->ready_fd, 0);
+    }
+    close(c->ready_fd);
+    c->ready_fd = -1;
+}
+
+void conductor_stop(conductor *c)
+{
+    if (c->stopping)
+        return;
+    c->stopping = true;
+    supervisor_stop(c);
+}
+
+bool conductor_follow_config(conductor *c)
+{
+    uint64_t stamp = dw_file_stamp(c->config->path);
+    if (stamp != c->config_stamp) {
+        c->config_stamp = stamp;
+        dw_error err;
+        dw_auto(dw_config) *edited = dw_config_load(c->config->path, &err);
+        if (!edited || !authority_reconcile(&c->authority, edited, &err))
+            dw_log("the edited config is not in use: %s", err.message);
+    }
+    /* The workers hold the old config too. Where nobody chose to run this conductor, the next one simply reads anew. */
+    if (c->on_demand && stamp != c->config->stamp && router_is_idle(c))
+        conductor_stop(c);
+    return !c->stopping;
+}
+
+static bool has_proposals_in(conductor *c, const char *state)
+{
+    json_auto_t *proposals = ledger_in_states(c->authority.ledger, "proposal", state, NULL, &(dw_error){ 0 });
+    return json_array_size(proposals);
+}
+
+static void exit_if_idle(conductor *c)
+{
+    if (requests_from_clients(c) || !router_is_idle(c) || has_proposals_in(c, "pending") ||
+        has_proposals_in(c, "running"))
+        c->last_busy = dw_monotonic();
+    if (dw_monotonic() - c->last_busy >= dw_json_int(c->config->root, "idle_exit") ||
+        !dw_file_stamp(c->config->state_dir))
+        conductor_stop(c);
+}
+
+static void on_tick(uv_timer_t *tick)
+{
+    conductor *c = tick->data;
+    dw_error err;
+    if (c->stopping)
+        return;
+    if (!c->on_demand)
+        conductor_follow_config(c);
+    if (!proposals_expire(&c->authority, &err))
+        dw_log("cannot expire proposals: %s", err.message);
+    dispatch_due(c);
+    (c->on_demand ? exit_if_idle : passes_run_schedule)(c);
+}
+
+static void on_signal(uv_signal_t *handle, DW_UNUSED int number)
+{
+    conductor_stop(handle->data);
+}
+
+static void close_handles(conductor *c)
+{
+    doors_close(c);
+    supervisor_close(c);
+    uv_close((uv_handle_t *)&c->before_sleep, NULL);
+    uv_close((uv_handle_t *)&c->tick, NULL);
+    for (size_t i = 0; i < DW_COUNT(c->signals); i++)
+        uv_close((uv_handle_t *)&c->signals[i], NULL);
+}
+
+static void before_sleep(uv_prepare_t *handle)
+{
+    conductor *c = handle->data;
+    router_advance(c);
+    if (!supervisor_any_in(c, AGENT_STARTING))
+        report_start(c, NULL);
+    if (c->stopping && !supervisor_any_in(c, AGENT_STOPPING))
+        close_handles(c);
+}
+
+static void start_handles(conductor *c)
+{
+    static const int stop_signals[DW_COUNT(c->signals)] = { SIGTERM, SIGINT };
+    for (size_t i = 0; i < DW_COUNT(c->signals); i++) {
+        uv_signal_init(&c->loop, &c->signals[i]);
+        c->signals[i].data = c;
+        uv_signal_start(&c->signals[i], on_signal, stop_signals[i]);
+    }
+    uv_prepare_init(&c->loop, &c->before_sleep);
+    uv_timer_init(&c->loop, &c->tick);
+    c->before_sleep.data = c->tick.data = c;
+    uv_prepare_start(&c->before_sleep, before_sleep);
+    uv_timer_start(&c->tick, on_tick, 0, DW_SECOND);
+}
+
+static bool start(conductor *c, dw_error *err)
+{
+    const dw_config *config = c->config;
+    if (!dw_state_lock(config->state_dir, err) || (config->evaluation && !evaluation_lay_out(config, err)))
+        return false;
+    c->authority.ledger = ledger_open(config->state_dir, err);
+    if (!c->authority.ledger || !authority_reconcile(&c->authority, config, err))
+        return false;
+    int failure = uv_loop_init(&c->loop);
+    if (failure)
+        return dw_fail(err, DW_E_INTERNAL, "cannot start the event loop: %s", uv_strerror(failure));
+    if (!doors_open(c, err) || !supervisor_start(c, err))
+        return false;
+    start_handles(c);
+    dw_log("serving %s %s", config->path, c->on_demand ? "on demand, with no schedule" : "on schedule");
+    dw_json_each(warning, config->warnings)
+        dw_log("%s", json_string_value(warning));
+    return true;
+}
+
+bool conductor_run(const dw_config *config, bool on_demand, dw_error *err)
+{
+    umask(0077);
+    signal(SIGPIPE, SIG_IGN);
+    dw_config_adopt_timezone(config);
+    json_auto_t *attempts = json_object();
+    dw_autofree int64_t *due = dw_alloc(json_array_size(dw_config_get(config, "monitors")), sizeof *due);
+    conductor c = { config, config->stamp, on_demand, .last_busy = dw_monotonic(), .due = due, .attempts = attempts };
+    c.ready_fd = on_demand && fcntl(DW_READY_FD, F_SETFD, FD_CLOEXEC) == 0 ? DW_READY_FD : -1;
+    TAILQ_INIT(&c.passes);
+
+    bool started = start(&c, err);
+    if (started) {
+        uv_run(&c.loop, UV_RUN_DEFAULT);
+        uv_loop_close(&c.loop);
+        dw_log("stopped");
+    }
+    report_start(&c, started ? NULL : err);
+    authority_cleanup(&c.authority);
+    dw_store_cleanup(&c.authority.ledger);
+    return started;
+}

@@ -1,0 +1,47 @@
+/* The conductor: one thread and one event loop. It supervises, routes, gates and keeps the ledger, and leaves all
+ * slow work to the workers. */
+#pragma once
+
+#include "conductor/records/authority.h"
+#include "conductor/server/passes.h"
+#include "conductor/server/requests.h"
+#include "conductor/server/router.h"
+#include "conductor/server/supervisor.h"
+
+typedef struct conductor {
+    const dw_config *config;
+    uint64_t config_stamp; /* of the file as last seen; it differs from the config's once that is out of date */
+    bool on_demand;        /* it started by itself: it runs no schedule, and exits when idle */
+    bool stopping;
+    int ready_fd;      /* to whoever started it on demand; -1 once they were told */
+    int64_t last_busy; /* monotonic */
+    authority authority;
+
+    uv_loop_t loop;
+    uv_prepare_t before_sleep;
+    uv_timer_t tick;
+    uv_signal_t signals[2];
+    door doors[2];
+    LIST_HEAD(, request) requests;
+
+    agent agents[AGENT_COUNT];
+    int64_t last_job;
+    TAILQ_HEAD(, pass) passes; /* the first is under way */
+    int64_t *due;              /* when each monitor is next checked */
+    json_t *attempts;          /* by proposal: when its call is next made */
+} conductor;
+
+/* Serves until it is stopped. */
+bool conductor_run(const dw_config *config, bool on_demand, dw_error *err);
+void conductor_stop(conductor *c);
+/* Follows an edit of the config file. Returns false if this conductor now makes way for a fresh one. */
+bool conductor_follow_config(conductor *c);
+
+/* ops.c */
+void ops_serve(conductor *c, request *r, const json_t *message);
+/* status.c */
+json_t *status_report(conductor *c, dw_error *err);
+/* dispatch.c: makes the calls of approved proposals, and follows their runs. */
+void dispatch_due(conductor *c);
+/* evaluation.c: builds the sample warehouse. */
+bool evaluation_lay_out(const dw_config *config, dw_error *err);

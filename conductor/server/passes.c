@@ -1,0 +1,223 @@
+#include "conductor/records/incidents.h"
+#include "conductor/server/conductor.h"
+#include "libdw/agent/agent.h"
+#include "libdw/base/log.h"
+
+/* A pass leaves each agent a lane for people's calls. */
+enum { CALLS_AT_ONCE = DW_WORKER_LANES - 1 };
+#define RETRY_UNCHECKED (5 * DW_MINUTE)
+#define LAST_PASS "last_pass"
+
+typedef struct pass {
+    conductor *conductor;
+    request *request; /* NULL if nobody waits for it */
+    int64_t at;       /* 0 means the time at which it starts */
+    json_t *monitors; /* their places in the config */
+    json_t *report;   /* {checked, unchecked, skipped?} */
+    size_t stage;
+    json_t *calls; /* the stage's: [{subject, args, monitor?}] */
+    size_t started, ended;
+    TAILQ_ENTRY(pass) link;
+} pass;
+
+static json_t *monitor_at(const conductor *c, size_t place)
+{
+    return json_array_get(dw_config_get(c->config, "monitors"), place);
+}
+
+static json_t *plan_measuring(pass *p, DW_UNUSED dw_error *err)
+{
+    const authority *a = &p->conductor->authority;
+    json_t *calls = json_array();
+    dw_json_each(place, p->monitors) {
+        json_t *monitor = monitor_at(p->conductor, (size_t)json_integer_value(place));
+        const char *table = dw_json_str(monitor, "table");
+        if (authority_level(a, authority_domain_matching(a, table)) >= LEVEL_OBSERVE)
+            json_array_append_new(calls, json_pack("{s:s, s:O, s:{s:O, s:I}}", "subject", table, "monitor", place,
+                                                   "args", "monitor", monitor, "at", (json_int_t)p->at));
+    }
+    return calls;
+}
+
+static json_t *plan_verifying(pass *p, dw_error *err)
+{
+    json_auto_t *incidents = incidents_unresolved(&p->conductor->authority, err);
+    json_t *calls = incidents ? json_array() : NULL;
+    dw_json_each(incident, incidents) {
+        const char *id = dw_json_str(incident, "id");
+        json_array_append_new(
+            calls, json_pack("{s:s, s:{s:s, s:I}}", "subject", id, "args", "incidentId", id, "at", (json_int_t)p->at));
+    }
+    return calls;
+}
+
+static json_t *plan_diagnosing(pass *p, DW_UNUSED dw_error *err)
+{
+    return json_pack("[{s:s, s:{s:I}}]", "subject", "diagnosis", "args", "at", (json_int_t)p->at);
+}
+
+/* Verifying comes before diagnosing, because a fix also changes history, and that is no new symptom. */
+static const struct stage {
+    json_t *(*plan)(pass *p, dw_error *err);
+    const char *agent, *tool, *doing;
+} stages[] = {
+    { plan_measuring, "dw-quality", "check_monitor", "checking" },
+    { plan_verifying, "dw-incidents", "verify_incident", "verifying" },
+    { plan_diagnosing, "dw-incidents", "investigate", "running" },
+};
+
+static void note_unchecked(pass *p, const char *subject, const char *why)
+{
+    dw_log("could not check %s: %s", subject, why);
+    json_array_append_new(dw_json_get(p->report, "unchecked"),
+                          json_pack("{s:o, s:o}", "subject", dw_json_text(subject), "reason", dw_json_text(why)));
+}
+
+static void advance(pass *p);
+
+static void on_call_end(job *j, json_t *result, const dw_error *err)
+{
+    pass *p = j->ctx;
+    json_auto_t *outcome = result;
+    if (!outcome)
+        note_unchecked(p, dw_json_str(j->call, "subject"), err->message);
+    dw_json_each(failure, dw_json_get(outcome, "unchecked"))
+        note_unchecked(p, dw_json_str_or(failure, "subject", ""), dw_json_str_or(failure, "reason", ""));
+    json_array_extend(dw_json_get(p->report, "checked"), dw_json_get(outcome, "checked"));
+    if (dw_json_get(j->call, "monitor") && (!outcome || json_array_size(dw_json_get(outcome, "unchecked")))) {
+        int64_t *due = &p->conductor->due[dw_json_int(j->call, "monitor")];
+        *due = DW_MIN(*due, dw_now() + RETRY_UNCHECKED);
+    }
+    p->ended++;
+    advance(p);
+}
+
+static void start_calls(pass *p)
+{
+    const struct stage *stage = &stages[p->stage];
+    while (p->started < json_array_size(p->calls) && p->started - p->ended < CALLS_AT_ONCE) {
+        json_t *call = json_incref(json_array_get(p->calls, p->started++));
+        dw_json_set_str(call, "tool", stage->tool);
+        router_submit(&(job){ agent_named(p->conductor, stage->agent, &(dw_error){ 0 }), call, NULL, on_call_end, p });
+        dw_autofree char *progress = dw_format("%s %s", stage->doing, dw_json_str(call, "subject"));
+        if (p->request)
+            request_progress(p->request, progress);
+    }
+}
+
+/* Fixes the pass's time. A skipped pass changes nothing. */
+static bool may_begin(pass *p)
+{
+    authority *a = &p->conductor->authority;
+    dw_error err;
+    int64_t last = 0, now = dw_now();
+    if (!ledger_get_mark(a->ledger, LAST_PASS, &last, &err)) {
+        note_unchecked(p, "the pass", err.message);
+        return false;
+    }
+    const char *skipped = p->at > now                                  ? "that time is in the future"
+                          : p->at && p->at < last                      ? "that time is before the last pass"
+                          : authority_highest_level(a) < LEVEL_OBSERVE ? "every domain is at L0"
+                                                                       : NULL;
+    p->at = p->at ? p->at : now;
+    dw_json_set_int(p->report, "at", p->at);
+    if (skipped)
+        dw_json_set_str(p->report, "skipped", skipped);
+    else if (json_array_size(p->monitors) && !ledger_set_mark(a->ledger, LAST_PASS, p->at, &err))
+        note_unchecked(p, "the pass", err.message);
+    return !skipped;
+}
+
+static void begin(pass *p)
+{
+    p->stage = may_begin(p) ? 0 : DW_COUNT(stages);
+    advance(p);
+}
+
+static void finish(pass *p)
+{
+    conductor *c = p->conductor;
+    dw_error err;
+    if (p->request) {
+        bool ok = json_object_set_new(p->report, "incidents", incidents_unresolved(&c->authority, &err)) == 0;
+        request_answer(p->request, ok ? json_incref(p->report) : NULL, &err);
+    }
+    TAILQ_REMOVE(&c->passes, p, link);
+    json_decref(p->monitors);
+    json_decref(p->report);
+    free(p);
+    if (!TAILQ_EMPTY(&c->passes))
+        begin(TAILQ_FIRST(&c->passes));
+}
+
+static void advance(pass *p)
+{
+    for (; p->stage < DW_COUNT(stages); p->stage++) {
+        dw_error err;
+        if (!p->calls && !(p->calls = stages[p->stage].plan(p, &err)))
+            note_unchecked(p, "the pass", err.message);
+        start_calls(p);
+        if (p->ended < json_array_size(p->calls))
+            return;
+        json_decref(dw_take(p->calls));
+        p->started = p->ended = 0;
+    }
+    finish(p);
+}
+
+/* A pass that has begun is worth finishing, even if nobody waits for it any more. */
+static void forget_request(request *r)
+{
+    ((pass *)r->keeper)->request = NULL;
+}
+
+static void enqueue(conductor *c, request *r, int64_t at, json_t *monitors)
+{
+    pass *p = dw_alloc(1, sizeof *p);
+    *p = (pass){ c, r, at, monitors, json_pack("{s:[], s:[]}", "checked", "unchecked") };
+    if (r) {
+        r->keeper = p;
+        r->on_abandon = forget_request;
+    }
+    TAILQ_INSERT_TAIL(&c->passes, p, link);
+    if (p == TAILQ_FIRST(&c->passes))
+        begin(p);
+}
+
+void passes_check(request *r)
+{
+    conductor *c = r->door->conductor;
+    json_t *all = json_array();
+    for (size_t place = 0; monitor_at(c, place); place++)
+        json_array_append_new(all, json_integer((json_int_t)place));
+    enqueue(c, r, dw_json_int(request_args(r), "at"), all);
+}
+
+void passes_run_schedule(conductor *c)
+{
+    if (!TAILQ_EMPTY(&c->passes))
+        return;
+    json_auto_t *due = json_array();
+    int64_t now = dw_now();
+    const json_t *monitor = NULL;
+    for (size_t place = 0; (monitor = monitor_at(c, place)); place++) {
+        if (now < c->due[place])
+            continue;
+        int64_t settle = dw_json_int(monitor, "settle");
+        int64_t next_settles = dw_bucket_next(now - settle, dw_json_int(monitor, "bucket")) + settle;
+        c->due[place] = DW_MIN(next_settles, now + dw_json_int(monitor, "every"));
+        json_array_append_new(due, json_integer((json_int_t)place));
+    }
+    if (json_array_size(due))
+        enqueue(c, NULL, 0, dw_take(due));
+}
+
+void passes_follow_up(conductor *c)
+{
+    /* One that has not begun will see this event's cause too. */
+    const pass *first = TAILQ_FIRST(&c->passes);
+    for (const pass *p = first ? TAILQ_NEXT(first, link) : NULL; p; p = TAILQ_NEXT(p, link))
+        if (!p->at)
+            return;
+    enqueue(c, NULL, 0, json_array());
+}

@@ -1,0 +1,11 @@
+/* A pass measures monitors, verifies the unresolved incidents, and has new symptoms diagnosed. One runs at a time. */
+#pragma once
+
+#include "conductor/server/requests.h"
+
+/* The `check` op: every monitor, answered when the pass is over. */
+void passes_check(request *r);
+/* Starts a pass over the monitors that are due. */
+void passes_run_schedule(struct conductor *c);
+/* A pass with no monitors, after an event: a rebuild has ended, or pushed points have shown a symptom. */
+void passes_follow_up(struct conductor *c);

@@ -1,0 +1,56 @@
+/* The six agents, and the lives of their workers. */
+#pragma once
+
+#include "conductor/server/requests.h"
+#include "libdw/base/digest.h"
+
+enum { AGENT_COUNT = 6, RESTART_BUDGET = 8 };
+
+typedef enum {
+    AGENT_STOPPED,
+    AGENT_STARTING,
+    AGENT_READY,
+    AGENT_HUNG,
+    AGENT_BACKOFF,
+    AGENT_FAILED,
+    AGENT_STOPPING,
+    AGENT_ABSENT,   /* under `supervise: external` */
+    AGENT_ATTACHED, /* likewise */
+} agent_state;
+
+typedef struct agent {
+    struct conductor *conductor;
+    const char *name;
+    int rung; /* an agent calls only those on a lower one */
+    dw_hex token;
+
+    agent_state state;
+    uv_timer_t timer;      /* what it is for depends on the state */
+    uv_process_t *process; /* NULL unless we spawned it and it lives */
+    json_t *hello;         /* the serving worker's: {pid, instance, tools} */
+    int64_t heard;         /* monotonic, as is the next */
+    int64_t deaths[RESTART_BUDGET];
+    int restarts;
+
+    /* The router's. */
+    TAILQ_HEAD(, job) queued, running;
+    TAILQ_HEAD(, request) idle_lanes;
+    request *pulse;
+    json_t *cancels; /* the jobs that the next pulse calls off */
+} agent;
+
+bool supervisor_start(struct conductor *c, dw_error *err);
+void supervisor_stop(struct conductor *c);
+void supervisor_close(struct conductor *c);
+bool supervisor_any_in(const struct conductor *c, agent_state state);
+
+agent *agent_named(struct conductor *c, const char *name, dw_error *err);
+bool agent_is_serving(const agent *a);
+const char *agent_state_name(const agent *a);
+
+/* The agent whose token a worker's message carries. Unless it is a hello, it must come from the serving process. */
+agent *supervisor_identify(struct conductor *c, const json_t *message, dw_error *err);
+void supervisor_hello(request *r);
+void supervisor_heard(agent *a);
+/* For a worker that still talks, but has a lane that will not stop. */
+void supervisor_declare_hung(agent *a);
