@@ -1,0 +1,145 @@
+#include "agents/dw-connectors/airflow.h"
+
+#include "libdw/http/http.h"
+
+typedef struct airflow {
+    dw_call *call;
+    const char *connection, *dag;
+    const char *dag_url, *username, *password;
+    int64_t timeout;
+} airflow;
+
+static const struct {
+    long least, most;
+    dw_code code;
+    const char *advice;
+} failures[] = {
+    { 401, 401, DW_E_AUTH,
+      "check the connection's `username` and `password`, and that Airflow's basic_auth backend is on" },
+    { 403, 403, DW_E_AUTH, "this user needs to read DAGs, and to read and create DAG runs" },
+    { 404, 404, DW_E_NOT_FOUND, "check the DAG's id, and that the connection's `url` is an Airflow 2" },
+    { 409, 409, DW_E_UNAVAILABLE, "another run has that id or logical date" },
+    { 429, 429, DW_E_UNAVAILABLE, "try again later" },
+    { 500, 599, DW_E_UNAVAILABLE, "try again later" },
+    { 400, 499, DW_E_INVALID, "check the DAG's id and `conf`" },
+    { 0, 999, DW_E_CONFIG, "check that the connection's `url` is Airflow's own, with no redirect or sign-in page" },
+};
+
+/* The one asked for, or the one that `jobs` gives this DAG, or the only Airflow there is. */
+static const char *choose_connection(const dw_config *config, const json_t *args, dw_error *err)
+{
+    const char *chosen = dw_json_str(args, "connection"), *name = NULL;
+    json_t *job = NULL;
+    json_object_foreach(dw_config_get(config, "jobs"), name, job)
+        if (!chosen && dw_json_is(job, "id", dw_json_str(args, "dagId")))
+            chosen = dw_json_str(job, "connection");
+    if (!chosen && !(chosen = dw_config_lone_connection(config, DW_LIST("airflow"))))
+        return dw_fail(err, DW_E_CONFIG,
+                       "no Airflow is known to run %s; add a connection of type airflow, and if there "
+                       "are several, list the DAG under `jobs`",
+                       dw_json_str(args, "dagId"));
+    if (!dw_json_is(json_object_get(dw_config_get(config, "connections"), chosen), "type", "airflow"))
+        return dw_fail(err, DW_E_CONFIG, "\"%s\" is not a connection of type airflow; check the config", chosen);
+    return chosen;
+}
+
+static bool expand(dw_call *call, const json_t *settings, const char *key, const char **value, dw_error *err)
+{
+    const char *text = dw_json_str(settings, key);
+    *value = text ? dw_arena_text(&call->arena, dw_config_expand(call->config, text, err)) : NULL;
+    return !text || *value;
+}
+
+static bool prepare(airflow *a, dw_call *call, const json_t *args, dw_error *err)
+{
+    *a = (airflow){ call, choose_connection(call->config, args, err), dw_json_str(args, "dagId") };
+    const json_t *settings = json_object_get(dw_config_get(call->config, "connections"), a->connection);
+    const char *url = NULL;
+    if (!settings || !expand(call, settings, "url", &url, err) || !url ||
+        !expand(call, settings, "username", &a->username, err) ||
+        !expand(call, settings, "password", &a->password, err))
+        return false;
+    dw_autofree char *dag = dw_http_escape(a->dag);
+    a->dag_url = dw_arena_format(&call->arena, "%s%sapi/v1/dags/%s", url, dw_ends_with(url, "/") ? "" : "/", dag);
+    a->timeout = dw_json_int(settings, "timeout");
+    return true;
+}
+
+/* `path` is under the DAG. The answer lasts as long as the call. */
+static json_t *send_request(const airflow *a, const char *path, const json_t *body, dw_error *err)
+{
+    dw_autofree char *url = dw_format("%s%s", a->dag_url, path);
+    dw_watch watch = dw_watch_within(&a->call->watch, a->timeout);
+    dw_auto(dw_http_response) response = { 0 };
+    if (!dw_http_send(&(dw_http_request){ url, body, a->username, a->password }, &watch, &response, err))
+        return dw_fail(err, err->code, "connection %s: %s; check that Airflow is up, and the connection's `url`",
+                       a->connection, err->message);
+    if (response.status == 200 && json_is_object(response.body))
+        return dw_arena_json(&a->call->arena, json_incref(response.body));
+    size_t i = 0;
+    while (i + 1 < DW_COUNT(failures) && (response.status < failures[i].least || response.status > failures[i].most))
+        i++;
+    return dw_fail(err, failures[i].code, "connection %s: Airflow answered %ld (%.200s) for the DAG %s; %s",
+                   a->connection, response.status, dw_json_str_or(response.body, "title", "no JSON"), a->dag,
+                   failures[i].advice);
+}
+
+json_t *airflow_describe_dag(dw_call *call, const json_t *args, dw_error *err)
+{
+    airflow a;
+    const json_t *dag = prepare(&a, call, args, err) ? send_request(&a, "", NULL, err) : NULL;
+    if (!dag)
+        return NULL;
+    int64_t next = 0;
+    bool paused = dw_json_bool(dag, "is_paused");
+    bool scheduled = !paused && dw_time_parse(dw_json_str_or(dag, "next_dagrun_create_after", ""), &next, err);
+    return json_pack("{s:b, s:o*}", "paused", paused, "nextRun", scheduled ? json_integer(next) : NULL);
+}
+
+json_t *airflow_propose_run(dw_call *call, const json_t *args, dw_error *err)
+{
+    airflow a;
+    /* Nobody should be asked to approve a misspelt DAG. An Airflow that is merely down may be back by then. */
+    if (!prepare(&a, call, args, err) || (!send_request(&a, "", NULL, err) && dw_error_exit(err) != DW_EXIT_UNCHECKED))
+        return NULL;
+    return json_pack("{s:o, s:o, s:{s:s, s:s}, s:{s:s, s:s, s:O}, s:{s:b, s:s, s:n}}", "title",
+                     dw_json_format("Run the Airflow DAG %s", a.dag), "undo",
+                     dw_json_format("Stop the run of %s in Airflow. What it has changed by then stays changed.", a.dag),
+                     "job", "connection", a.connection, "id", a.dag, "args", "connection", a.connection, "dagId", a.dag,
+                     "conf", dw_json_get(args, "conf"), "meanwhile", "triggered", false, "dagId", a.dag, "runId");
+}
+
+static json_t *create_run(const airflow *a, const json_t *conf, dw_error *err)
+{
+    const json_t *dag = send_request(a, "", NULL, err), *grant = a->call->grant;
+    if (!dag)
+        return NULL;
+    /* Airflow would accept the run, and start it whenever the DAG came back, long after the approval. */
+    if (dw_json_bool(dag, "is_paused") || json_is_false(json_object_get(dag, "is_active")))
+        return dw_fail(err, DW_E_REFUSED,
+                       "the DAG %s is %s, so nothing was queued; mend that in Airflow, and ask again", a->dag,
+                       dw_json_bool(dag, "is_paused") ? "paused" : "no longer deployed");
+    json_auto_t *body = json_pack("{s:s, s:O, s:o}", "dag_run_id", dw_json_str(grant, "key"), "conf", conf, "note",
+                                  dw_json_format("Data Workers %s, approved by %s", dw_json_str(grant, "proposal"),
+                                                 dw_json_str(dw_json_get(grant, "approval"), "by")));
+    return send_request(a, "/dagRuns", body, err);
+}
+
+json_t *airflow_ensure_run(dw_call *call, const json_t *args, dw_error *err)
+{
+    airflow a;
+    if (!prepare(&a, call, args, err))
+        return NULL;
+    const char *key = dw_json_str(call->grant, "key");
+    dw_autofree char *run_id = dw_http_escape(key);
+    const json_t *run = send_request(&a, dw_arena_format(&call->arena, "/dagRuns/%s", run_id), NULL, err);
+    /* A run that was seen once and is gone was deleted by someone; it is not made again. */
+    if (!run && err->code == DW_E_NOT_FOUND && !dw_json_get(call->grant, "run"))
+        run = create_run(&a, dw_json_get(args, "conf"), err);
+    if (!run)
+        return NULL;
+    bool succeeded = dw_json_is(run, "state", "success");
+    return json_pack("{s:b, s:s, s:s, s:s?, s:b, s:b}", "triggered", true, "dagId", a.dag, "runId", key, "status",
+                     dw_json_str(run, "state"), "finished", succeeded || dw_json_is(run, "state", "failed"),
+                     "succeeded", succeeded);
+}

@@ -1,0 +1,33 @@
+#include "agents/dw-connectors/airflow.h"
+#include "libdw/agent/agent.h"
+
+static const dw_arg dag_args[] = {
+    { "dagId", DW_STRING, "The DAG's id in Airflow.", .required = true, .min = 1, .max = 250 },
+    { "conf", DW_OBJECT, "The run's configuration.", .dflt = "{}" },
+    { "connection", DW_STRING, "Which of the config's Airflow connections, where `jobs` does not say." },
+    { 0 },
+};
+
+static const dw_tool tools[] = {
+    { .name = "trigger_airflow_dag",
+      .summary =
+          "Ask for a run of an Airflow DAG. This files a proposal, and the run is queued once its owner approves.",
+      .effect = DW_ACT,
+      .args = dag_args,
+      .propose = airflow_propose_run,
+      .handler = airflow_ensure_run },
+    { .name = "describe_dag",
+      .summary = "Whether a DAG is paused, and when it runs next.",
+      .effect = DW_READ,
+      .internal = true,
+      .args = dag_args,
+      .handler = airflow_describe_dag },
+    { 0 },
+};
+
+int main(int argc, char **argv)
+{
+    static const dw_agent agent = { "dw-connectors", "Calls to outside services, each under the conductor's authority.",
+                                    tools };
+    return dw_agent_main(&agent, argc, argv);
+}

@@ -1,0 +1,154 @@
+#include "agents/dw-incidents/causes/change_log.h"
+
+#include <fnmatch.h>
+
+enum { MOST_CANDIDATES = 6 };
+
+/* The names that sinks give these columns. Each is only a place to look: the data decides. */
+static const char *const op_names[] = { "__op", "_op", "op", "*_op", "operation", "*_operation", NULL };
+static const char *const order_names[] = { "offset", "_offset", "__offset", "*kafka_offset", "*lsn", "*ts_ms", NULL };
+static const char *const key_names[] = { "id", "_id", "*_id", "*uuid", "*_key", "*Id", NULL };
+
+static bool is_like(const json_t *column, const char *pattern)
+{
+    return fnmatch(pattern, dw_json_str(column, "name"), strpbrk(pattern, "I") ? 0 : FNM_CASEFOLD) == 0;
+}
+
+static bool reads(const json_t *read, const char *asset, const char *column)
+{
+    return dw_json_is(read, "asset", asset) && dw_equal_fold(dw_json_str(read, "column"), column);
+}
+
+static json_t *uses_of(const json_t *model)
+{
+    return dw_json_get(dw_json_get(model, "lineage"), "uses");
+}
+
+static json_t *outputs_of(const json_t *model)
+{
+    return dw_json_get(dw_json_get(model, "lineage"), "columns");
+}
+
+const json_t *change_log_op(const json_t *source, const json_t *table, inquiry *q)
+{
+    for (const char *const *pattern = op_names; *pattern; pattern++)
+        dw_json_each(column, dw_json_get(table, "columns"))
+            if (is_like(column, *pattern) && !dw_json_is(column, "kind", "number"))
+                return column;
+    /* Under any other name, a model that picks out snapshot reads gives it away. */
+    dw_error ignored;
+    dw_json_each(child, dw_json_get(source, "children")) {
+        const json_t *uses = uses_of(inquiry_asset(q, json_string_value(child), &ignored));
+        dw_json_each(use, uses)
+            if (dw_json_is(use, "asset", dw_json_str(source, "id")) && dw_json_has(dw_json_get(use, "literals"), "r"))
+                return dw_table_column(table, dw_json_str(use, "column"), &ignored);
+    }
+    return NULL;
+}
+
+const char *change_log_order(const json_t *source, const json_t *table)
+{
+    for (const char *const *pattern = order_names; *pattern; pattern++)
+        dw_json_each(column, dw_json_get(table, "columns"))
+            if (is_like(column, *pattern))
+                return dw_json_str(column, "name");
+    return dw_json_str(dw_table_column(table, dw_json_str_or(source, "loadedAtField", ""), &(dw_error){ 0 }), "name");
+}
+
+/* The one column that an output is a plain copy of. */
+static const json_t *origin_of(const json_t *sources)
+{
+    return json_array_size(sources) == 1 && dw_json_bool(json_array_get(sources, 0), "copied")
+               ? json_array_get(sources, 0)
+               : NULL;
+}
+
+static const char *copied_from(const json_t *model, const char *output, const char *asset)
+{
+    const char *name = NULL;
+    json_t *sources = NULL;
+    json_object_foreach(outputs_of(model), name, sources)
+        if (dw_equal_fold(name, output) && dw_json_is(origin_of(sources), "asset", asset))
+            return dw_json_str(origin_of(sources), "column");
+    return NULL;
+}
+
+static const char *copied_to(const json_t *model, const char *asset, const char *column)
+{
+    const char *name = NULL;
+    json_t *sources = NULL;
+    json_object_foreach(outputs_of(model), name, sources)
+        if (reads(origin_of(sources), asset, column))
+            return name;
+    return NULL;
+}
+
+static void propose_key(json_t *candidates, json_t *key, bool declared)
+{
+    dw_json_each(known, candidates)
+        if (json_equal(dw_json_get(known, "key"), key))
+            return;
+    if (json_array_size(key) && json_array_size(candidates) < MOST_CANDIDATES)
+        json_array_append_new(candidates, json_pack("{s:O, s:b}", "key", key, "declared", declared));
+}
+
+/* Proposes a key of `model` under the source's names; with no model, a key of the source itself. */
+static void propose_declared(json_t *candidates, const json_t *source, const json_t *table, const json_t *model,
+                             const json_t *key)
+{
+    json_auto_t *columns = json_array();
+    dw_json_each(name, key) {
+        const char *original =
+            model ? copied_from(model, json_string_value(name), dw_json_str(source, "id")) : json_string_value(name);
+        const json_t *column = original ? dw_table_column(table, original, &(dw_error){ 0 }) : NULL;
+        if (!column)
+            return;
+        json_array_append(columns, dw_json_get(column, "name"));
+    }
+    propose_key(candidates, columns, true);
+}
+
+json_t *change_log_key_candidates(inquiry *q, const json_t *source, const json_t *table, const json_t *hint,
+                                  dw_error *err)
+{
+    json_t *candidates = keep(q, json_array());
+    dw_json_each(child, dw_json_get(source, "children")) {
+        const json_t *model = inquiry_asset(q, json_string_value(child), err);
+        if (!model)
+            return NULL;
+        propose_declared(candidates, source, table, model, hint);
+        propose_declared(candidates, source, table, model, dw_json_get(model, "uniqueKey"));
+        dw_json_each(key, dw_json_get(model, "keys"))
+            propose_declared(candidates, source, table, model, key);
+    }
+    propose_declared(candidates, source, table, NULL, hint);
+    for (const char *const *pattern = key_names; *pattern; pattern++) {
+        dw_json_each(column, dw_json_get(table, "columns")) {
+            json_auto_t *key = json_pack("[O]", dw_json_get(column, "name"));
+            if (is_like(column, *pattern))
+                propose_key(candidates, key, pattern == key_names);
+        }
+    }
+    return candidates;
+}
+
+json_t *change_log_through(inquiry *q, const json_t *log, const json_t *model)
+{
+    const char *asset = dw_json_str(log, "asset");
+    json_t *key = keep(q, json_array());
+    dw_json_each(column, dw_json_get(log, "key"))
+        dw_json_add(key, copied_to(model, asset, json_string_value(column)));
+    bool whole = json_array_size(key) == json_array_size(dw_json_get(log, "key"));
+    return keep(q, json_pack("{s:s, s:O*, s:s*, s:s*}", "asset", dw_json_str(model, "id"), "key", whole ? key : NULL,
+                             "op", copied_to(model, asset, dw_json_str(log, "op")), "order",
+                             copied_to(model, asset, dw_json_str(log, "order"))));
+}
+
+bool change_log_keeps_updates(const json_t *log, const json_t *model)
+{
+    dw_json_each(use, uses_of(model))
+        if (reads(use, dw_json_str(log, "asset"), dw_json_str(log, "op")) && dw_json_is(use, "role", "filter") &&
+            dw_json_has(dw_json_get(use, "literals"), "u") == dw_json_bool(use, "negated"))
+            return false;
+    return true;
+}

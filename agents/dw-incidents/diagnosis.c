@@ -1,0 +1,116 @@
+#include "agents/dw-incidents/diagnosis.h"
+
+#include "agents/dw-incidents/proposals.h"
+
+typedef struct diagnosis {
+    inquiry *q;
+    const json_t *unresolved; /* the incidents that are open already */
+    json_t *findings;
+} diagnosis;
+
+/* A rebuild in the middle of a fix restates history, and that is no incident of its own. */
+static bool is_part_of_a_fix(const diagnosis *d, const json_t *symptom)
+{
+    dw_json_each(incident, d->unresolved)
+        if (cause_of(incident) &&
+            (dw_json_is(symptom, "kind", "restated") || dw_json_is(symptom, "kind", "repeated")) &&
+            dw_json_find(dw_json_get(incident, "blastRadius"), "asset", dw_json_str(symptom, "asset")))
+            return true;
+    return false;
+}
+
+/* A wrong cause is worse than none. */
+static json_t *unknown_cause(inquiry *q, const json_t *symptom, json_t *ruled_out)
+{
+    const char *written = dw_json_str(symptom, "asset");
+    const char *asset = dw_json_str_or(recall(q, "asset", written), "id", written);
+    if (recall(q, "unknown", asset))
+        return recall(q, "unknown", asset);
+    json_t *finding = finding_new(q, "unknown", asset), *explanation = dw_json_get(finding, "cause");
+    json_auto_t *tried = json_array();
+    for (const cause *const *c = causes; *c; c++)
+        dw_json_add(tried, (*c)->kind);
+    dw_autofree char *kinds = dw_json_join(tried, ", ");
+    json_object_set_new(explanation, "summary",
+                        dw_json_format("No known cause fits (tried: %s). Look at the table's inputs; if the "
+                                       "change is real, dismiss the incident.",
+                                       kinds));
+    json_object_set(explanation, "evidence", ruled_out);
+    json_object_set(finding, "title", dw_json_get(symptom, "summary"));
+    dw_json_set_str(finding, "severity", "medium");
+    return remember(q, "unknown", asset, finding);
+}
+
+static bool assign(diagnosis *d, json_t *symptom, dw_error *err)
+{
+    json_t *ruled_out = keep(d->q, json_array()), *finding = json_null();
+    for (const cause *const *c = causes; *c && !json_is_object(finding); c++) {
+        finding = (*c)->examine(d->q, symptom, ruled_out, err);
+        if (!finding && is_transient(err))
+            return false;
+        if (!finding)
+            add_evidence(ruled_out, NULL, json_null(), "%s could not be tested: %s", (*c)->kind, err->message);
+    }
+    if (!json_is_object(finding) && is_part_of_a_fix(d, symptom))
+        return true;
+    finding = json_is_object(finding) ? finding : unknown_cause(d->q, symptom, ruled_out);
+    /* A pushed point names its asset as its sender likes. */
+    json_t *named = json_copy(symptom);
+    json_object_set(named, "asset", dw_json_get(recall(d->q, "asset", dw_json_str(symptom, "asset")), "id"));
+    if (!json_array_size(dw_json_get(finding, "symptoms")))
+        json_array_append(d->findings, finding);
+    return json_array_append_new(dw_json_get(finding, "symptoms"), named) == 0;
+}
+
+/* A model that was damaged stays so until the incident is verified, even if it looks right by now: what was built
+ * from it may not be. */
+static void keep_known_damage(const diagnosis *d, json_t *finding)
+{
+    const json_t *explanation = dw_json_get(finding, "cause");
+    dw_json_each(incident, d->unresolved) {
+        const json_t *known = dw_json_get(incident, "cause");
+        if (!dw_json_is(known, "kind", dw_json_str(explanation, "kind")) ||
+            !dw_json_is(known, "asset", dw_json_str(explanation, "asset")))
+            continue;
+        json_t *damaged = json_copy(finding_damaged(incident));
+        dw_json_each(entry, finding_damaged(finding))
+            if (!dw_json_find(damaged, "asset", dw_json_str(entry, "asset")))
+                json_array_append(damaged, entry);
+        if (!json_array_size(finding_damaged(finding)) && json_array_size(damaged))
+            dw_json_copy_keys(finding, incident, DW_LIST("title", "severity", "cause"));
+        json_object_set_new(dw_json_get(finding, "facts"), "damaged", damaged);
+        return;
+    }
+}
+
+/* The incident opens first, since the rehearsal can take a while, and a domain below L2 needs none. */
+static json_t *report(const diagnosis *d, json_t *finding, dw_error *err)
+{
+    inquiry *q = d->q;
+    keep_known_damage(d, finding);
+    json_t *incident =
+        size_finding(q, finding, err) ? dw_call_conductor(q->call, "report_finding", json_incref(finding), err) : NULL;
+    if (!dw_json_bool(incident, "takesProposals"))
+        return incident;
+    dw_json_copy_keys(finding, incident, DW_LIST("symptoms"));
+    if (json_object_set(finding, "proposals", proposals_draft(q, finding, dw_json_get(incident, "proposals"), err)) !=
+        0)
+        return NULL;
+    return dw_call_conductor(q->call, "report_finding", json_incref(finding), err);
+}
+
+json_t *diagnose(inquiry *q, const json_t *symptoms, dw_error *err)
+{
+    const json_t *listed = dw_call_conductor(q->call, "incidents", json_pack("{s:b}", "unresolved", true), err);
+    diagnosis d = { q, dw_json_get(listed, "incidents"), keep(q, json_array()) };
+    if (!listed)
+        return NULL;
+    dw_json_each(symptom, symptoms)
+        if (!assign(&d, symptom, err))
+            return NULL;
+    json_t *incidents = keep(q, json_array());
+    dw_json_each(finding, d.findings)
+        if (json_array_append(incidents, report(&d, finding, err)) != 0)
+            return NULL;
+    return incidents;
+}

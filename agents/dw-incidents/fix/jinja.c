@@ -1,0 +1,143 @@
+/* Splits Jinja into text and tags, and links the branches of each `if`. */
+#include <ctype.h>
+
+#include "agents/dw-incidents/fix/template.h"
+
+/* A statement with an `end` is one piece with its whole body. Any that is not here writes nothing. */
+static const struct statement {
+    const char *word, *end;
+    piece_kind kind;
+} statements[] = {
+    { "if", NULL, PIECE_IF },
+    { "elif", NULL, PIECE_ELIF },
+    { "else", NULL, PIECE_ELSE },
+    { "endif", NULL, PIECE_ENDIF },
+    { "for", "endfor", PIECE_OUTPUT },
+    { "call", "endcall", PIECE_OUTPUT },
+    { "filter", "endfilter", PIECE_OUTPUT },
+    { "raw", "endraw", PIECE_OUTPUT },
+    { "macro", "endmacro", PIECE_SILENT },
+    { "set", "endset", PIECE_SILENT },
+};
+
+static const char *next_tag(const char *text)
+{
+    while ((text = strchr(text, '{')) && !(text[1] && strchr("{%#", text[1])))
+        text++;
+    return text;
+}
+
+/* One past the tag's end; NULL if it has none. Quotes and nested braces hide a closer. */
+static const char *tag_end(const char *tag)
+{
+    if (tag[1] == '#')
+        return strstr(tag + 2, "#}") ? strstr(tag + 2, "#}") + 2 : NULL;
+    char closer = tag[1] == '{' ? '}' : '%', quote = 0;
+    int depth = 0;
+    for (const char *c = tag + 2; *c; c++) {
+        if (quote && *c == '\\' && c[1])
+            c++;
+        else if (quote ? *c == quote : *c == '\'' || *c == '"')
+            quote = (char)(quote ? 0 : *c);
+        else if (!quote && !depth && c[0] == closer && c[1] == '}')
+            return c + 2;
+        else if (!quote)
+            depth += (*c == '{') - (*c == '}');
+    }
+    return NULL;
+}
+
+static bool is_word_char(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+static bool opens_with(const char *tag, const char *word)
+{
+    const char *first = tag + 2 + strspn(tag + 2, "-+ \t\r\n");
+    return dw_starts_with(first, word) && !is_word_char(first[strlen(word)]);
+}
+
+static const char *body_end(const char *from, const struct statement *s)
+{
+    int depth = 1;
+    for (const char *tag = strstr(from, "{%"); tag; tag = strstr(tag + 2, "{%")) {
+        depth += (opens_with(tag, s->word) && s->kind == PIECE_OUTPUT) - opens_with(tag, s->end);
+        if (!depth)
+            return tag_end(tag);
+    }
+    return NULL;
+}
+
+/* Returns where the piece that starts at `tag` ends. */
+static const char *read_tag(const char *tag, piece_kind *kind)
+{
+    const char *end = tag_end(tag);
+    *kind = tag[1] != '{'                                                 ? PIECE_SILENT
+            : opens_with(tag, "config") && !opens_with(tag, "config.get") ? PIECE_CONFIG
+                                                                          : PIECE_OUTPUT;
+    for (const struct statement *s = statements; end && tag[1] == '%' && s < statements + DW_COUNT(statements); s++) {
+        if (!opens_with(tag, s->word))
+            continue;
+        *kind = s->kind;
+        bool assigns = dw_equal(s->word, "set") && memchr(tag, '=', (size_t)(end - tag));
+        return s->end && !assigns ? body_end(end, s) : end;
+    }
+    return end;
+}
+
+static bool add(template *t, piece_kind kind, const char *start, const char *end, dw_error *err)
+{
+    if (t->count == TEMPLATE_MAX_PIECES)
+        return dw_fail(err, DW_E_LIMIT, "its Jinja has more than %d pieces", TEMPLATE_MAX_PIECES);
+    t->pieces[t->count++] =
+        (piece){ kind, { (size_t)(start - t->raw), (size_t)(end - t->raw) }, .fails_from = SIZE_MAX };
+    return true;
+}
+
+/* dbt puts ephemeral models in front of the query, or after its own WITH. */
+static bool add_text(template *t, const char *start, const char *end, bool has_ephemerals, dw_error *err)
+{
+    for (const char *c = start; has_ephemerals && c + 4 < end; c++) {
+        if (strncasecmp(c, "with", 4) != 0 || is_word_char(c[4]) || (c > t->raw && is_word_char(c[-1])))
+            continue;
+        if (!add(t, PIECE_TEXT, start, c + 4, err) || !add(t, PIECE_INJECTED, c + 4, c + 4, err))
+            return false;
+        start = c + 4;
+    }
+    return start == end || add(t, PIECE_TEXT, start, end, err);
+}
+
+static bool link_branches(template *t, dw_arena *arena, dw_error *err)
+{
+    size_t *open = dw_arena_alloc(arena, t->count + 1, sizeof *open), depth = 0;
+    for (size_t i = 0; i < t->count; i++) {
+        piece_kind kind = t->pieces[i].kind;
+        if (kind > PIECE_IF && !depth)
+            return dw_fail(err, DW_E_INVALID, "its Jinja has an else or an endif without an if");
+        if (kind > PIECE_IF)
+            t->pieces[open[--depth]].next_branch = i;
+        if (kind >= PIECE_IF && kind != PIECE_ENDIF)
+            open[depth++] = i;
+    }
+    return !depth || dw_fail(err, DW_E_INVALID, "its Jinja has an if without an endif");
+}
+
+bool template_split(template *t, dw_arena *arena, dw_error *err)
+{
+    t->pieces = dw_arena_alloc(arena, DW_MIN(strlen(t->raw) + 2, (size_t)TEMPLATE_MAX_PIECES), sizeof *t->pieces);
+    bool has_ephemerals = strstr(t->compiled, "__dbt__cte__");
+    const char *text = t->raw + dw_bom_length(t->raw);
+    if (has_ephemerals && !add(t, PIECE_INJECTED, text, text, err))
+        return false;
+    for (const char *tag; (tag = next_tag(text));) {
+        piece_kind kind = PIECE_SILENT;
+        const char *end = read_tag(tag, &kind);
+        if (!end)
+            return dw_fail(err, DW_E_INVALID, "its Jinja has a tag or a block that is not closed");
+        if (!add_text(t, text, tag, has_ephemerals, err) || !add(t, kind, tag, end, err))
+            return false;
+        text = end;
+    }
+    return add_text(t, text, text + strlen(text), has_ephemerals, err) && link_branches(t, arena, err);
+}

@@ -1,0 +1,17 @@
+/* Edits of a text, and the diff that makes them. */
+#pragma once
+
+#include "libdw/sql/sql.h"
+
+typedef struct edit {
+    dw_span span;
+    const char *text; /* takes the span's place */
+} edit;
+
+enum { PATCH_MAX_LINES = 4000 };
+
+/* The edits may come in any order, and must not overlap. */
+DW_ALLOCATES char *patch_apply(const char *text, edit *edits, size_t count);
+/* Adds one file's unified diff. It has no `diff --git` line, so `git apply` takes the path from the present folder,
+ * also where that is not the repository's root. Fails where more than PATCH_MAX_LINES lie between the changes. */
+bool patch_diff(dw_buf *diff, const char *path, const char *old, const char *new, dw_error *err);

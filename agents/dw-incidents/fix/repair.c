@@ -1,0 +1,169 @@
+#include "agents/dw-incidents/fix/repair.h"
+
+#include <ctype.h>
+
+#include "agents/dw-incidents/fix/model_sql.h"
+#include "agents/dw-incidents/fix/patch.h"
+#include "agents/dw-incidents/fix/template.h"
+#include "libdw/base/file.h"
+
+static const char keywords[] = " select from where as over partition by order case when then else end and or not in ";
+
+/* The wrapper in the file's own style. */
+typedef struct style {
+    const char *newline;
+    bool shouts; /* its keywords are in upper case */
+} style;
+
+static bool same_but_for_space(const char *a, const char *b)
+{
+    for (a += dw_bom_length(a), b += dw_bom_length(b);; a++, b++) {
+        a += strspn(a, " \t\r\n");
+        b += strspn(b, " \t\r\n");
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+static const char *read_model_file(inquiry *q, const json_t *model, dw_error *err)
+{
+    const char *relative = dw_json_str_or(model, "path", "");
+    if (!dw_json_bool(model, "owned"))
+        return dw_fail(err, DW_E_UNSUPPORTED,
+                       "it belongs to an installed package; override it in the project, or fix its input");
+    if (relative[0] == '/' || strstr(relative, "../") || strpbrk(relative, "\n\t\""))
+        return dw_fail(err, DW_E_INVALID, "the manifest puts its file outside the project");
+    dw_autofree char *project =
+        dw_config_path(q->call->config, dw_json_str_or(dw_config_get(q->call->config, "dbt"), "project_dir", "."), err);
+    if (!project)
+        return NULL;
+    dw_autofree char *path = dw_path_join(project, relative);
+    dw_auto(dw_buf) text = { 0 };
+    if (!dw_file_read(path, DW_SQL_MAX_BYTES, &text, err))
+        return dw_fail(err, DW_E_UNSUPPORTED, "%s; dbt.project_dir must be a checkout of the project", err->message);
+    if (!same_but_for_space(text.data, dw_json_str_or(model, "rawCode", "")))
+        return dw_fail(err, DW_E_UNSUPPORTED, "%s has changed since the manifest was written; run `dbt compile`",
+                       relative);
+    return dw_arena_text(q->arena, dw_buf_take(&text));
+}
+
+static void shout(inquiry *q, char *sql)
+{
+    for (size_t length; *sql; sql += length) {
+        const char *closing = strchr("'\"", *sql) ? strchr(sql + 1, *sql) : NULL;
+        length = closing ? (size_t)(closing - sql) + 1
+                         : DW_MAX(strspn(sql, "abcdefghijklmnopqrstuvwxyz0123456789_"), (size_t)1);
+        bool keyword = *sql != ' ' && strstr(keywords, dw_arena_format(q->arena, " %.*s ", (int)length, sql));
+        for (size_t i = 0; keyword && i < length; i++)
+            sql[i] = (char)toupper((unsigned char)sql[i]);
+    }
+}
+
+/* The spaces that start the line in which `at` lies. */
+static const char *indent_at(inquiry *q, const char *text, size_t at)
+{
+    while (at && text[at - 1] != '\n')
+        at--;
+    return dw_arena_strndup(q->arena, text + at, strspn(text + at, " \t"));
+}
+
+static edit wrap_tag(inquiry *q, const repair *r, const char *file, dw_span tag, const char *alias, style s)
+{
+    dw_autofree char *sql = dw_format("%s%s", r->wrapper, alias);
+    if (s.shouts)
+        shout(q, sql);
+    dw_autofree char *commented = dw_format("(\n    -- %s%s", r->why, sql + 1);
+    dw_autofree char *indented =
+        dw_replace(commented, "\n", dw_arena_format(q->arena, "%s%s", s.newline, indent_at(q, file, tag.start)));
+    return (edit){ tag, dw_arena_text(q->arena,
+                                      dw_replace(indented, "{}",
+                                                 dw_arena_strndup(q->arena, file + tag.start, tag.end - tag.start))) };
+}
+
+static const char *unique_key_setting(inquiry *q, const json_t *key, char quote)
+{
+    dw_auto(dw_buf) names = { 0 };
+    dw_json_each(column, key) {
+        const char *name = json_string_value(column);
+        if (name_in_sql(q, name) != name)
+            return NULL; /* dbt pastes the key into SQL as it is */
+        dw_buf_separate(&names, ", ");
+        dw_buf_printf(&names, "%c%s%c", quote, name, quote);
+    }
+    return dw_arena_format(q->arena, json_array_size(key) == 1 ? "unique_key=%s" : "unique_key=[%s]",
+                           dw_buf_str(&names));
+}
+
+/* Makes an incremental model merge on its key from now on. Returns false where that does not apply. */
+static bool add_unique_key(inquiry *q, const repair *r, const template *t, style s, edit *out)
+{
+    const piece *config = template_config(t);
+    const char *tag =
+        config ? dw_arena_strndup(q->arena, t->raw + config->raw.start, config->raw.end - config->raw.start) : "";
+    bool merges = !dw_json_get(r->model, "strategy") || dw_json_is(r->model, "strategy", "merge") ||
+                  dw_json_is(r->model, "strategy", "delete+insert");
+    const char *setting =
+        r->key ? unique_key_setting(q, r->key, strchr(tag, '"') && !strchr(tag, '\'') ? '"' : '\'') : NULL;
+    if (!setting || !merges || !dw_json_is(r->model, "materialized", "incremental") ||
+        dw_json_get(r->model, "uniqueKey") || strstr(tag, "unique_key"))
+        return false;
+    if (!config || !strrchr(tag, ')')) {
+        size_t top = dw_bom_length(t->raw);
+        *out = (edit){ { top, top }, dw_arena_format(q->arena, "{{ config(%s) }}%s%s", setting, s.newline, s.newline) };
+        return true;
+    }
+    size_t closing = config->raw.start + (size_t)(strrchr(tag, ')') - tag), at = closing;
+    while (isspace((unsigned char)t->raw[at - 1]))
+        at--;
+    char before = t->raw[at - 1];
+    const char *gap = memchr(t->raw + at, '\n', closing - at)
+                          ? dw_arena_format(q->arena, "%s%s", s.newline, indent_at(q, t->raw, at))
+                      : before == '(' ? ""
+                                      : " ";
+    *out = (edit){ { at, at },
+                   dw_arena_format(q->arena, "%s%s%s%s", strchr(",(", before) ? "" : ",", gap, setting,
+                                   before == ',' ? "," : "") };
+    return true;
+}
+
+/* Names come from the warehouse, and go into a file that dbt will run as Jinja. */
+static bool check_inert(const char *text, dw_error *err)
+{
+    if (strstr(text, "{{") || strstr(text, "{%") || strstr(text, "{#"))
+        return dw_fail(err, DW_E_UNSUPPORTED, "a name in its input would be read as Jinja");
+    return true;
+}
+
+static bool draft(inquiry *q, repair *r, dw_buf *diff, dw_error *err)
+{
+    const char *file = read_model_file(q, r->model, err), *compiled = dw_json_str_or(r->model, "compiledCode", "");
+    const template *t = file ? template_align(q->arena, file, compiled, err) : NULL;
+    const dw_sql_relation *readings = t ? readings_of(q, compiled, r->input, err) : NULL;
+    if (!readings || !check_inert(r->wrapper, err) || !check_inert(r->why, err))
+        return false;
+
+    const style s = { strstr(file, "\r\n") ? "\r\n" : "\n", strstr(file, "SELECT") && !strstr(file, "select") };
+    edit *edits = dw_arena_alloc(q->arena, t->count + 1, sizeof *edits);
+    size_t count = 0;
+    for (const dw_sql_relation *reading = readings; reading->name; reading++) {
+        const piece *tag = template_tag_of(t, reading->span);
+        const char *alias = alias_for(q, reading, compiled);
+        if (!tag)
+            return dw_fail(err, DW_E_UNSUPPORTED, "it reads %s from inside a macro or a loop, which may be shared",
+                           reading->name);
+        if (!check_inert(alias, err))
+            return false;
+        edits[count++] = wrap_tag(q, r, file, tag->raw, alias, s);
+    }
+    r->adds_unique_key = add_unique_key(q, r, t, s, &edits[count]);
+    dw_autofree char *patched = patch_apply(file, edits, count + r->adds_unique_key);
+    return patch_diff(diff, dw_json_str(r->model, "path"), file, patched, err);
+}
+
+bool repair_draft(inquiry *q, repair *r, dw_buf *diff, dw_error *err)
+{
+    r->original = model_sql(q, r->model, err);
+    r->repaired = r->original ? read_instead(q, r->original, r->input, r->wrapper, err) : NULL;
+    return r->repaired &&
+           (draft(q, r, diff, err) || dw_wrap(err, "%s cannot be patched", dw_json_str(r->model, "name")));
+}

@@ -1,0 +1,135 @@
+#include "agents/dw-incidents/inquiry.h"
+
+#include "agents/dw-incidents/fix/model_sql.h"
+
+inquiry inquiry_begin(dw_call *call, const json_t *args)
+{
+    int64_t at = dw_json_int(args, "at");
+    return (inquiry){ call, &call->arena, at ? at : dw_now(), NULL, dw_arena_json(&call->arena, json_object()) };
+}
+
+void inquiry_cleanup(inquiry *q)
+{
+    dw_warehouse_cleanup(&q->warehouse);
+}
+
+json_t *keep(inquiry *q, json_t *value)
+{
+    return dw_arena_json(q->arena, value);
+}
+
+json_t *recall(inquiry *q, const char *topic, const char *name)
+{
+    return json_object_get(json_object_get(q->known, topic), name);
+}
+
+json_t *remember(inquiry *q, const char *topic, const char *name, json_t *value)
+{
+    if (!json_object_get(q->known, topic))
+        json_object_set_new(q->known, topic, json_object());
+    json_object_set(json_object_get(q->known, topic), name, value);
+    return value;
+}
+
+bool is_transient(const dw_error *err)
+{
+    return dw_error_exit(err) == DW_EXIT_UNCHECKED;
+}
+
+json_t *inquiry_asset(inquiry *q, const char *name, dw_error *err)
+{
+    if (recall(q, "asset", name))
+        return recall(q, "asset", name);
+    json_t *args = json_pack("{s:s?, s:b}", "assetId", name, "lineage", true);
+    return remember(q, "asset", name, dw_call_agent(q->call, "dw-context-catalog", "describe_asset", args, err));
+}
+
+json_t *inquiry_select(inquiry *q, const char *selector, dw_error *err)
+{
+    if (recall(q, "selector", selector))
+        return recall(q, "selector", selector);
+    const json_t *found =
+        dw_call_agent(q->call, "dw-context-catalog", "select_assets", json_pack("{s:s}", "selector", selector), err);
+    return remember(q, "selector", selector, dw_json_get(found, "assets"));
+}
+
+json_t *inquiry_downstream(inquiry *q, const json_t *entries, dw_error *err)
+{
+    dw_auto(dw_buf) selector = { 0 };
+    dw_json_each(entry, entries) {
+        dw_buf_separate(&selector, " ");
+        dw_buf_printf(&selector, "%s+", dw_json_str(entry, "asset"));
+    }
+    return selector.length ? inquiry_select(q, selector.data, err) : keep(q, json_array());
+}
+
+dw_warehouse *inquiry_warehouse(inquiry *q, dw_error *err)
+{
+    if (!q->warehouse)
+        q->warehouse = dw_warehouse_open(q->call->config, NULL, &q->call->watch, err);
+    return q->warehouse;
+}
+
+static json_t *table_of_ephemeral(inquiry *q, const json_t *model, dw_error *err)
+{
+    const char *sql = model_sql(q, model, err), *name = NULL;
+    if (!sql)
+        return NULL;
+    json_t *columns = json_array(), *sources = NULL;
+    json_object_foreach(dw_json_get(dw_json_get(model, "lineage"), "columns"), name, sources)
+        json_array_append_new(columns, json_pack("{s:s, s:s, s:s, s:s}", "name", name, "type", "unknown", "kind",
+                                                 "other", "sql", name_in_sql(q, name)));
+    return json_pack("{s:s, s:o, s:o}", "name", dw_json_str(model, "name"), "sql", dw_json_format("(%s)", sql),
+                     "columns", columns);
+}
+
+json_t *inquiry_table(inquiry *q, const json_t *asset, dw_error *err)
+{
+    const char *id = dw_json_str(asset, "id");
+    if (recall(q, "table", id))
+        return recall(q, "table", id);
+    if (!inquiry_warehouse(q, err))
+        return NULL;
+    json_t *table = dw_asset_is_ephemeral(asset) ? table_of_ephemeral(q, asset, err)
+                                                 : dw_warehouse_table(q->warehouse, dw_json_str(asset, "schema"),
+                                                                      dw_json_str_or(asset, "table", id), err);
+    return remember(q, "table", id, keep(q, table));
+}
+
+json_t *inquiry_probe(inquiry *q, const char *sql, dw_error *err)
+{
+    if (recall(q, "probe", sql))
+        return recall(q, "probe", sql);
+    return inquiry_warehouse(q, err)
+               ? remember(q, "probe", sql, keep(q, dw_warehouse_row(q->warehouse, sql, NULL, err)))
+               : NULL;
+}
+
+void add_evidence(json_t *evidence, const char *sql, json_t *result, const char *claim, ...)
+{
+    va_list args;
+    va_start(args, claim);
+    dw_autofree char *text = dw_vformat(claim, args);
+    va_end(args);
+    json_array_append_new(evidence, json_pack("{s:o, s:o, s:O}", "claim", dw_json_text(text), "sql", dw_json_text(sql),
+                                              "result", result));
+}
+
+bool add_check(json_t *checks, const char *check, const json_t *asset, bool passed, const char *detail, ...)
+{
+    va_list args;
+    va_start(args, detail);
+    dw_autofree char *text = dw_vformat(detail, args);
+    va_end(args);
+    json_array_append_new(checks, json_pack("{s:s, s:s, s:b, s:o}", "check", check, "asset", dw_json_str(asset, "id"),
+                                            "passed", passed, "detail", dw_json_text(text)));
+    return passed;
+}
+
+bool all_passed(const json_t *checks)
+{
+    dw_json_each(check, checks)
+        if (!dw_json_bool(check, "passed"))
+            return false;
+    return true;
+}

@@ -1,0 +1,48 @@
+/* One call's look at the estate. It asks the catalog and the warehouse each thing once. Whatever this agent's
+ * functions return lives in the call's arena, unless they say otherwise. */
+#pragma once
+
+#include "libdw/dbt/asset.h"
+#include "libdw/tool/tool.h"
+#include "libdw/warehouse/warehouse.h"
+
+typedef struct inquiry {
+    dw_call *call;
+    dw_arena *arena;
+    int64_t at;
+    dw_warehouse *warehouse; /* opened on first use */
+    json_t *known;
+} inquiry;
+
+/* Judges as of the arguments' `at`, or of now. */
+inquiry inquiry_begin(dw_call *call, const json_t *args);
+void inquiry_cleanup(inquiry *q);
+
+/* Takes over a value, and keeps it until the call ends. */
+json_t *keep(inquiry *q, json_t *value);
+/* What was remembered under that topic and name, or NULL. Remembering NULL changes nothing. */
+json_t *recall(inquiry *q, const char *topic, const char *name);
+json_t *remember(inquiry *q, const char *topic, const char *name, json_t *value);
+/* Whether another try could go better. Any other failure is a fact about the estate. */
+bool is_transient(const dw_error *err);
+
+/* With its code and its lineage. */
+json_t *inquiry_asset(inquiry *q, const char *name, dw_error *err);
+json_t *inquiry_select(inquiry *q, const char *selector, dw_error *err);
+/* The tables downstream of those that the entries name in `asset`, these included, parents first. */
+json_t *inquiry_downstream(inquiry *q, const json_t *entries, dw_error *err);
+
+dw_warehouse *inquiry_warehouse(inquiry *q, dw_error *err);
+/* As dw_warehouse_table() gives it. An ephemeral model's `sql` is its query. */
+json_t *inquiry_table(inquiry *q, const json_t *asset, dw_error *err);
+/* Runs an aggregate query of one row. */
+json_t *inquiry_probe(inquiry *q, const char *sql, dw_error *err);
+
+/* {claim, sql, result} */
+void add_evidence(json_t *evidence, const char *sql, json_t *result, const char *claim, ...) DW_PRINTF(4, 5);
+/* {check, asset, passed, detail}. Returns `passed`. */
+bool add_check(json_t *checks, const char *check, const json_t *asset, bool passed, const char *detail, ...)
+    DW_PRINTF(5, 6);
+bool all_passed(const json_t *checks);
+/* A number of a probe's result, as people read it. */
+#define FIGURE(result, key) dw_figure(dw_json_num(result, key)).text

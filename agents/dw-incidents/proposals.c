@@ -1,0 +1,121 @@
+#include "agents/dw-incidents/proposals.h"
+
+/* A hold, diff or plan that lapsed or failed is drafted anew. */
+static bool is_filed(const json_t *filed, const char *kind)
+{
+    dw_json_each(proposal, filed)
+        if (dw_json_is(proposal, "kind", kind) && !dw_json_is(proposal, "state", "expired") &&
+            !dw_json_is(proposal, "state", "failed"))
+            return true;
+    return false;
+}
+
+static json_t *hold_on(const json_t *entry)
+{
+    const char *dag = dw_json_str(dw_json_get(entry, "job"), "id");
+    dw_autofree char *when = dw_json_get(entry, "nextRun")
+                                 ? dw_format("It runs next at %s.", dw_time_text(dw_json_int(entry, "nextRun")).text)
+                             : dw_json_bool(entry, "paused") ? dw_strdup("It is paused at present; keep it so.")
+                                                             : dw_strdup("Its next run is not known.");
+    json_t *hold = json_pack("{s:s, s:s, s:o, s:o, s:o}", "kind", "hold", "target", dw_json_str(entry, "asset"),
+                             "title", dw_json_format("Hold %s until the data is right", dag), "detail",
+                             dw_json_format("The job would act on wrong numbers: %s. %s Pause the DAG %s in Airflow.",
+                                            dw_json_str(entry, "because"), when, dag),
+                             "undo", dw_json_format("Release the hold: unpause the DAG %s in Airflow.", dag));
+    dw_json_copy_keys(hold, entry, DW_LIST("job", "nextRun"));
+    return hold;
+}
+
+static const char *failures_of(inquiry *q, const json_t *checks)
+{
+    json_auto_t *details = json_array();
+    dw_json_each(check, checks)
+        if (!dw_json_bool(check, "passed"))
+            dw_json_add(details, dw_json_str(check, "detail"));
+    return dw_arena_text(q->arena, dw_json_join(details, "; "));
+}
+
+static json_t *draft_diff(inquiry *q, const cause *c, const json_t *finding, dw_error *err)
+{
+    size_t count = json_array_size(finding_damaged(finding));
+    repair *repairs = dw_arena_alloc(q->arena, count, sizeof *repairs);
+    json_auto_t *names = json_array();
+    dw_auto(dw_buf) diff = { 0 };
+    bool merges = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!c->repair(q, json_array_get(finding_damaged(finding), i), &repairs[i], err) ||
+            !repair_draft(q, &repairs[i], &diff, err))
+            return NULL;
+        dw_json_add(names, dw_json_str(repairs[i].model, "name"));
+        merges |= repairs[i].adds_unique_key;
+    }
+    json_t *rehearsal = rehearse(q, repairs, count, finding, err);
+    if (!rehearsal)
+        return NULL;
+    if (!dw_json_bool(rehearsal, "passed"))
+        return dw_fail(err, DW_E_REFUSED, "the diff failed its rehearsal: %s",
+                       failures_of(q, dw_json_get(rehearsal, "checks")));
+    json_t *text = json_string(dw_buf_str(&diff));
+    if (!text)
+        return dw_fail(err, DW_E_UNSUPPORTED, "the model's file is not UTF-8");
+    dw_autofree char *models = dw_json_join(names, " and ");
+    return json_pack("{s:s, s:o, s:s, s:o, s:O, s:s}", "kind", "dbt_diff", "title",
+                     dw_json_format("%s in %s%s", c->fix, models, merges ? ", and merge on it" : ""), "detail",
+                     "Apply this with `git apply` in the dbt project's folder, deploy it, and report it done.", "diff",
+                     text, "rehearsal", rehearsal, "undo",
+                     "Revert the diff: `git apply --reverse` in the dbt project's folder.");
+}
+
+/* The config's entry for what feeds a raw table. */
+static const json_t *feed_of(inquiry *q, const json_t *source)
+{
+    const char *name = NULL;
+    json_t *feed = NULL;
+    json_object_foreach(dw_config_get(q->call->config, "sources"), name, feed)
+        if (dw_json_is(inquiry_asset(q, name, &(dw_error){ 0 }), "id", dw_json_str(source, "id")))
+            return feed;
+    return NULL;
+}
+
+static json_t *draft_note(inquiry *q, const cause *c, const json_t *finding, dw_error *err)
+{
+    const json_t *source = inquiry_asset(q, dw_json_str(dw_json_get(finding, "cause"), "asset"), err);
+    if (!source)
+        return NULL;
+    const json_t *feed = feed_of(q, source);
+    dw_autofree char *route =
+        dw_json_get(feed, "connector") ? dw_format(" (connector %s)", dw_json_str(feed, "connector")) : dw_strdup("");
+    return json_pack("{s:s, s:s?, s:o, s:o, s:s}", "kind", "note", "to", dw_json_str(feed, "owner"), "title",
+                     dw_json_format("Tell whoever runs the feed of %s%s", dw_json_str(source, "name"), route), "detail",
+                     dw_json_format("%s %s", dw_json_str(dw_json_get(finding, "cause"), "summary"), c->advice), "undo",
+                     "A note changes nothing; correct it with another.");
+}
+
+/* A rebuild without the diff would only build the same wrong tables. */
+static bool draft_fix(inquiry *q, const cause *c, const json_t *finding, const json_t *filed, json_t *drafts,
+                      dw_error *err)
+{
+    if (!is_filed(filed, "dbt_diff") && json_array_append_new(drafts, draft_diff(q, c, finding, err)) != 0)
+        return dw_wrap(err, "No diff is offered");
+    if (!is_filed(filed, "run_plan") && json_array_append_new(drafts, run_plan_draft(q, finding, err)) != 0)
+        return dw_wrap(err, "No run plan is offered");
+    return true;
+}
+
+json_t *proposals_draft(inquiry *q, json_t *finding, const json_t *filed, dw_error *err)
+{
+    json_t *drafts = keep(q, json_array());
+    dw_json_each(entry, dw_json_get(finding, "blastRadius"))
+        if (dw_json_get(entry, "job"))
+            json_array_append_new(drafts, hold_on(entry));
+    const cause *c = cause_of(finding);
+    if (!c || !json_array_size(finding_damaged(finding)))
+        return drafts;
+    if (!draft_fix(q, c, finding, filed, drafts, err)) {
+        /* A query that takes too long will again; the holds must not wait for it. */
+        if (is_transient(err) && err->code != DW_E_TIMEOUT)
+            return NULL;
+        finding_remark(finding, "%s.", err->message);
+    }
+    return json_array_append_new(drafts, draft_note(q, c, finding, err)) == 0 ? drafts : NULL;
+}

@@ -1,0 +1,143 @@
+#include "agents/dw-incidents/tools.h"
+
+#include "agents/dw-incidents/causes/causes.h"
+#include "agents/dw-incidents/diagnosis.h"
+
+json_t *monitor_metrics(dw_call *call, const json_t *args, dw_error *err)
+{
+    return json_incref(dw_call_agent(call, "dw-quality", "judge_points", json_incref((json_t *)args), err));
+}
+
+json_t *investigate(dw_call *call, const json_t *args, dw_error *err)
+{
+    dw_auto(inquiry) q = inquiry_begin(call, args);
+    json_t *waiting = dw_call_agent(call, "dw-quality", "list_symptoms", NULL, err);
+    if (!json_array_size(dw_json_get(waiting, "symptoms")))
+        return waiting ? json_object() : NULL;
+    /* Acknowledged last: after a failure or a crash, the next pass finds them again. */
+    if (!diagnose(&q, dw_json_get(waiting, "symptoms"), err))
+        return NULL;
+    return json_incref(dw_call_agent(call, "dw-quality", "acknowledge_symptoms", json_incref(waiting), err));
+}
+
+static json_t *incident_named(dw_call *call, const json_t *args, dw_error *err)
+{
+    return dw_call_conductor(call, "incidents", json_pack("{s:O}", "id", dw_json_get(args, "incidentId")), err);
+}
+
+static bool is_over(const json_t *incident)
+{
+    return dw_json_is(incident, "state", "resolved") || dw_json_is(incident, "state", "dismissed");
+}
+
+json_t *verify_incident(dw_call *call, const json_t *args, dw_error *err)
+{
+    dw_auto(inquiry) q = inquiry_begin(call, args);
+    const json_t *incident = incident_named(call, args, err);
+    if (is_over(incident))
+        return json_object();
+    json_t *verification = incident ? verify(&q, incident, err) : NULL;
+    return verification && report_verification(&q, incident, verification, false, err) ? json_object() : NULL;
+}
+
+static json_t *symptom_of(inquiry *q, const json_t *signal, dw_error *err)
+{
+    const json_t *asset = inquiry_asset(q, dw_json_str(signal, "source"), err);
+    if (!asset)
+        return NULL;
+    const char *metric = dw_json_str(signal, "metric");
+    /* Without figures, nothing says which way the metric moved, and so no cause is ruled out by that. */
+    bool measured = dw_json_get(signal, "value") && dw_json_get(signal, "expected");
+    json_t *symptom = json_pack(
+        "{s:O, s:s, s:s, s:o}", "asset", dw_json_get(asset, "id"), "metric", metric, "kind",
+        measured ? "outlier" : "reported", "summary",
+        measured ? dw_json_format("%s of %s was reported as %s where %s was expected", metric,
+                                  dw_json_str(asset, "name"), FIGURE(signal, "value"), FIGURE(signal, "expected"))
+                 : dw_json_format("%s of %s was reported as unusual", metric, dw_json_str(asset, "name")));
+    dw_json_copy_keys(symptom, signal, DW_LIST("value", "expected", "timestamp"));
+    return symptom;
+}
+
+static json_t *values_of(const json_t *objects, const char *key)
+{
+    json_t *values = json_array();
+    dw_json_each(object, objects)
+        json_array_append(values, dw_json_get(object, key));
+    return values;
+}
+
+static json_t *describe_diagnosis(const json_t *incidents, json_t *symptoms)
+{
+    json_t *first = json_array_get(incidents, 0), *related = values_of(incidents, "id"), *scores = json_object();
+    json_array_remove(related, 0);
+    const cause *found = cause_of(first);
+    for (const cause *const *c = causes; *c; c++)
+        dw_json_set_int(scores, (*c)->kind, *c == found);
+    const char *type = found ? found->type : "quality_degradation";
+    json_t *result =
+        json_pack("{s:O, s:s, s:s, s:i, s:s?, s:o, s:o, s:o, s:O, s:o}", "incidentId", dw_json_get(first, "id"), "type",
+                  type, "incidentType", type, "confidence", found != NULL, "description",
+                  dw_json_str(dw_json_get(first, "cause"), "summary"), "affectedResources",
+                  values_of(dw_json_get(first, "blastRadius"), "asset"), "suggestedActions",
+                  values_of(dw_json_get(first, "proposals"), "title"), "relatedIncidents", related, "enrichedSignals",
+                  symptoms, "classificationScores", scores);
+    dw_json_copy_keys(result, first,
+                      DW_LIST("title", "severity", "state", "cause", "blastRadius", "proposals", "remarks"));
+    return result;
+}
+
+json_t *diagnose_incident(dw_call *call, const json_t *args, dw_error *err)
+{
+    dw_auto(inquiry) q = inquiry_begin(call, args);
+    json_t *symptoms = keep(&q, json_array());
+    dw_json_each(signal, dw_json_get(args, "anomalySignals"))
+        if (json_array_append_new(symptoms, symptom_of(&q, signal, err)) != 0)
+            return NULL;
+    const json_t *incidents = diagnose(&q, symptoms, err);
+    if (incidents && !dw_json_get(json_array_get(incidents, 0), "id"))
+        return dw_fail(err, DW_E_REFUSED,
+                       "that asset's domain is at L0, where no incident is opened; its owner can raise `level`");
+    return incidents ? describe_diagnosis(incidents, symptoms) : NULL;
+}
+
+static json_t *recheck(inquiry *q, const json_t *incident, bool dry_run, json_t *result, dw_error *err)
+{
+    json_t *verification = verify(q, incident, err), *actions = dw_json_get(result, "actionsPerformed");
+    if (!verification)
+        return NULL;
+    const json_t *checks = dw_json_get(verification, "checks");
+    json_object_update(result, verification);
+    dw_json_add(actions, json_array_size(checks) ? "checked the data again"
+                                                 : "found nothing to check: no monitor covers the symptoms");
+    json_object_set_new(result, "success", json_boolean(json_array_size(checks) && all_passed(checks)));
+    if (dry_run)
+        return (json_t *)incident;
+    /* Diagnosing again files anew what has expired or failed. */
+    if (!all_passed(checks) && !diagnose(q, dw_json_get(incident, "symptoms"), err))
+        return NULL;
+    json_t *after = report_verification(q, incident, verification, true, err);
+    if (dw_json_is(after, "state", "resolved"))
+        dw_json_add(actions, "resolved the incident, and wrote its receipt");
+    if (dw_json_is(after, "state", "escalated"))
+        dw_json_add(actions, "escalated the incident to its owner");
+    json_object_set_new(result, "success", json_boolean(dw_json_is(after, "state", "resolved")));
+    return after;
+}
+
+json_t *remediate(dw_call *call, const json_t *args, dw_error *err)
+{
+    int64_t began = dw_monotonic();
+    dw_auto(inquiry) q = inquiry_begin(call, args);
+    const json_t *incident = incident_named(call, args, err);
+    bool dry_run = dw_json_bool(args, "dryRun");
+    json_auto_t *result = json_pack("{s:O, s:s, s:b, s:b, s:b, s:[]}", "incidentId", dw_json_get(args, "incidentId"),
+                                    "playbook", "custom", "success", dw_json_is(incident, "state", "resolved"),
+                                    "automated", false, "dryRun", dry_run, "actionsPerformed");
+    if (!incident || (!is_over(incident) && !(incident = recheck(&q, incident, dry_run, result, err))))
+        return NULL;
+    dw_json_copy_keys(result, incident, DW_LIST("state", "escalation", "proposals"));
+    const json_t *plan = dw_json_find(dw_json_get(incident, "proposals"), "kind", "run_plan");
+    json_object_set_new(result, "rollbackAvailable", json_boolean(dw_json_bool(plan, "reversible")));
+    dw_json_set_int(result, "executionTimeMs", dw_monotonic() - began);
+    return dw_take(result);
+}

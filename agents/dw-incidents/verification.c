@@ -1,0 +1,96 @@
+/* An incident is over when its cause's own checks pass, what was built from the damage has been rebuilt, and every
+ * bucket that alarmed is right again. Each step is taken only if those before it passed, since scans cost money. */
+#include "agents/dw-incidents/causes/causes.h"
+#include "agents/dw-incidents/diagnosis.h"
+#include "agents/dw-incidents/figures.h"
+#include "agents/dw-incidents/fix/model_sql.h"
+
+/* Rows that land between a build and its check may move a figure this much. */
+#define DRIFT_SHARE 0.001
+enum { MOST_MODELS_COMPARED = 50 };
+
+static bool compare_with_inputs(inquiry *q, const char *id, json_t *checks, dw_error *err)
+{
+    const json_t *model = inquiry_asset(q, id, err);
+    const char *sql = model ? model_sql(q, model, err) : NULL, *name = dw_json_str(model, "name");
+    const json_t *table = sql ? inquiry_table(q, model, err) : NULL;
+    dw_watch_progress(&q->call->watch, "verifying %s", name ? name : id);
+    json_t *stored = table ? figures_of(q, table, NULL, err) : NULL,
+           *fresh = stored ? figures_of(q, table, sql, err) : NULL;
+    if (!fresh)
+        return false;
+    const char *figure = figures_differ(stored, fresh, DRIFT_SHARE);
+    if (figure)
+        add_check(checks, "rebuilt", model, false, "%s is not rebuilt yet (%s: %s, where its inputs give %s)", name,
+                  figure, FIGURE(stored, figure), FIGURE(fresh, figure));
+    else
+        add_check(checks, "rebuilt", model, true, "%s agrees with its inputs, in %s rows", name,
+                  FIGURE(stored, "rows"));
+    return true;
+}
+
+static bool check_rebuilt(inquiry *q, const json_t *incident, json_t *verification, dw_error *err)
+{
+    json_t *checks = dw_json_get(verification, "checks"), *unverified = dw_json_get(verification, "unverified");
+    const json_t *downstream = inquiry_downstream(q, finding_damaged(incident), err);
+    size_t compared = 0;
+    dw_json_each(asset, downstream) {
+        const char *id = dw_json_str(asset, "id");
+        bool stored = dw_json_get(asset, "materialized") && !dw_json_is(asset, "materialized", "view") &&
+                      !dw_asset_is_ephemeral(asset);
+        /* A damaged model with a key was checked by that key. */
+        if (!stored || dw_json_get(dw_json_find(finding_damaged(incident), "asset", id), "key") || !all_passed(checks))
+            continue;
+        if (++compared > MOST_MODELS_COMPARED)
+            dw_error_set(err, DW_E_LIMIT, "only the first %d tables are", MOST_MODELS_COMPARED);
+        else if (compare_with_inputs(q, id, checks, err))
+            continue;
+        if (is_transient(err))
+            return false;
+        json_array_append_new(unverified, dw_json_format("%s was not compared with its inputs: %s.",
+                                                         dw_json_str(asset, "name"), err->message));
+    }
+    return downstream;
+}
+
+static bool check_symptoms(inquiry *q, const json_t *incident, json_t *verification, dw_error *err)
+{
+    json_t *measurable = json_array();
+    dw_json_each(symptom, dw_json_get(incident, "symptoms")) {
+        if (dw_json_bool(symptom, "tolerated"))
+            json_array_append(dw_json_get(verification, "tolerated"), dw_json_get(symptom, "summary"));
+        else if (dw_json_get(symptom, "series"))
+            json_array_append(measurable, symptom);
+    }
+    const json_t *rechecked =
+        dw_call_agent(q->call, "dw-quality", "recheck_symptoms",
+                      json_pack("{s:o, s:I}", "symptoms", measurable, "at", (json_int_t)q->at), err);
+    json_array_extend(dw_json_get(verification, "checks"), dw_json_get(rechecked, "checks"));
+    return rechecked;
+}
+
+json_t *verify(inquiry *q, const json_t *incident, dw_error *err)
+{
+    json_t *verification = keep(q, json_pack("{s:[], s:[], s:[]}", "checks", "tolerated", "unverified")),
+           *checks = dw_json_get(verification, "checks");
+    const cause *c = cause_of(incident);
+    bool ok = (!c || c->verify(q, dw_json_get(incident, "facts"), checks, err)) &&
+              (!all_passed(checks) || check_rebuilt(q, incident, verification, err)) &&
+              (!all_passed(checks) || check_symptoms(q, incident, verification, err));
+    return ok ? verification : NULL;
+}
+
+json_t *report_verification(inquiry *q, const json_t *incident, json_t *verification, bool escalate, dw_error *err)
+{
+    json_t *report = json_pack("{s:O, s:b}", "id", dw_json_get(incident, "id"), "escalate", escalate);
+    json_object_update(report, verification);
+    json_t *after = dw_call_conductor(q->call, "report_verification", report, err);
+    if (!dw_json_is(after, "state", "resolved") || !json_array_size(finding_damaged(incident)))
+        return after;
+    /* The history that was learned may be the damaged one. */
+    json_t *assets = json_array();
+    dw_json_each(entry, dw_json_get(incident, "blastRadius"))
+        json_array_append(assets, dw_json_get(entry, "asset"));
+    return dw_call_agent(q->call, "dw-quality", "relearn_history", json_pack("{s:o}", "assets", assets), err) ? after
+                                                                                                              : NULL;
+}

@@ -1,0 +1,235 @@
+/* run_quality_check: one table as it stands, in one query, against what dbt's tests and its monitor promise.
+ * A metric that nothing makes a promise about has no threshold, and no part in the score. */
+#include <math.h>
+
+#include "agents/dw-quality/measure.h"
+#include "agents/dw-quality/tools.h"
+
+typedef enum { METRIC_ROWS, METRIC_NULL_RATE, METRIC_UNIQUENESS, METRIC_FRESHNESS } metric_type;
+
+typedef struct check {
+    dw_call *call;
+    const json_t *args, *asset, *monitor, *table;
+    dw_warehouse *warehouse;
+    dw_buf select;   /* one aggregate for each of `planned` */
+    json_t *planned; /* [{name, type, threshold}] */
+} check;
+
+static double as_count(double value, DW_UNUSED double rows)
+{
+    return value;
+}
+
+static double share_missing(double value, double rows)
+{
+    return 1 - value / rows;
+}
+
+static double hours_since(double value, DW_UNUSED double rows)
+{
+    return round(((double)dw_now() - value * DW_SECOND) / (double)DW_HOUR * 100) / 100;
+}
+
+static const struct {
+    const char *name;
+    double (*derive)(double aggregate, double rows);
+    bool higher_is_better;
+} types[] = {
+    [METRIC_ROWS] = { "volume", as_count, true },
+    [METRIC_NULL_RATE] = { "null_rate", share_missing, false },
+    [METRIC_UNIQUENESS] = { "uniqueness", share_missing, true },
+    [METRIC_FRESHNESS] = { "freshness", hours_since, false },
+};
+
+static bool has_name(const json_t *names, const char *name)
+{
+    dw_json_each(item, names)
+        if (dw_equal_fold(json_string_value(item), name))
+            return true;
+    return false;
+}
+
+static bool wants(const check *c, const char *list, const char *name)
+{
+    return !json_array_size(dw_json_get(c->args, list)) || has_name(dw_json_get(c->args, list), name);
+}
+
+static void plan(check *c, metric_type type, const char *name, double threshold, const char *aggregate)
+{
+    if (dw_json_find(c->planned, "name", name))
+        return;
+    dw_buf_printf(&c->select, ", %s as a%zu", aggregate, json_array_size(c->planned));
+    json_array_append_new(
+        c->planned, json_pack("{s:s, s:i, s:o}", "name", name, "type", type, "threshold", dw_json_number(threshold)));
+}
+
+static json_t *promised_keys(const check *c)
+{
+    json_t *keys = dw_arena_json(&c->call->arena, json_array());
+    if (json_array_size(dw_json_get(c->monitor, "key")))
+        json_array_append(keys, dw_json_get(c->monitor, "key"));
+    json_array_extend(keys, dw_json_get(c->asset, "keys"));
+    return keys;
+}
+
+static void plan_null_rates(check *c)
+{
+    dw_arena *arena = &c->call->arena;
+    size_t count = 0;
+    dw_json_each(column, dw_json_get(c->table, "columns")) {
+        const char *name = dw_json_str(column, "name");
+        bool promised =
+            has_name(dw_json_get(c->asset, "notNull"), name) || has_name(dw_json_get(c->monitor, "key"), name);
+        if (wants(c, "columns", name) && count++ < MOST_COLUMNS)
+            plan(c, METRIC_NULL_RATE, dw_arena_format(arena, NULL_RATE "%s", name), promised ? 0 : NAN,
+                 dw_arena_format(arena, "count(%s)", dw_json_str(column, "sql")));
+    }
+}
+
+/* The aggregate is the number of rows that repeat a key; rows without one repeat nothing. */
+static bool plan_key(check *c, const json_t *key, double threshold, dw_error *err)
+{
+    dw_autofree char *columns = dw_table_columns_sql(c->table, key, "", ", ", err);
+    dw_autofree char *filled = dw_table_columns_sql(c->table, key, " is not null", " and ", err);
+    dw_autofree char *names = dw_json_join(key, "_");
+    if (!columns)
+        return false;
+    dw_autofree char *aggregate =
+        json_array_size(key) == 1
+            ? dw_format("count(%s) - count(distinct %s)", columns, columns)
+            : dw_format(
+                  "(select coalesce(sum(n - 1), 0) from (select count(*) as n from %s where %s group by %s) as copies)",
+                  dw_json_str(c->table, "sql"), filled, columns);
+    plan(c, METRIC_UNIQUENESS, dw_arena_format(&c->call->arena, "uniqueness_%s", names), threshold, aggregate);
+    return true;
+}
+
+static bool plan_uniqueness(check *c, dw_error *err)
+{
+    const json_t *keys = promised_keys(c);
+    dw_json_each(key, keys)
+        if (wants(c, "columns", json_string_value(json_array_get(key, 0))) && !plan_key(c, key, 1, err))
+            return false;
+    /* Asking for a column's uniqueness by name is a promise too. */
+    double threshold = has_name(dw_json_get(c->args, "metrics"), "uniqueness") ? 1 : NAN;
+    dw_json_each(name, dw_json_get(c->args, "columns")) {
+        json_auto_t *key = json_pack("[O]", name);
+        if (!plan_key(c, key, threshold, err))
+            return false;
+    }
+    return true;
+}
+
+static bool plan_freshness(check *c, dw_error *err)
+{
+    const char *monitored = dw_json_str(c->monitor, "time_column");
+    const json_t *column =
+        dw_table_column(c->table, monitored ? monitored : dw_json_str_or(c->asset, "loadedAtField", ""), err);
+    if (!column)
+        return !monitored; /* dbt's loaded_at_field may be missing, or an expression */
+    dw_autofree char *seconds = dw_warehouse_seconds_sql(c->warehouse, column, err);
+    /* A row may be dated to the start of its bucket, and the next bucket is not due until it has settled. */
+    int64_t allowed = 2 * dw_json_int(c->monitor, "bucket") + dw_json_int(c->monitor, "settle");
+    if (seconds)
+        plan(c, METRIC_FRESHNESS, "freshness", monitored ? (double)allowed / (double)DW_HOUR : NAN,
+             dw_arena_format(&c->call->arena, "max(%s)", seconds));
+    return seconds;
+}
+
+static bool plan_metrics(check *c, dw_error *err)
+{
+    dw_json_each(name, dw_json_get(c->args, "columns"))
+        if (!dw_table_column(c->table, json_string_value(name), err))
+            return false;
+    plan(c, METRIC_ROWS, ROW_COUNT, 1, "count(*)");
+    if (wants(c, "metrics", "null_rate"))
+        plan_null_rates(c);
+    return (!wants(c, "metrics", "uniqueness") || plan_uniqueness(c, err)) &&
+           (!wants(c, "metrics", "freshness") || plan_freshness(c, err));
+}
+
+static void judge(const check *c, const json_t *row, json_t *result)
+{
+    double rows = dw_json_num(row, "a0"), judged = 0, passed = 0;
+    for (size_t i = 0; i < json_array_size(c->planned); i++) {
+        json_t *metric = json_array_get(c->planned, i);
+        const json_t *aggregate = dw_json_get(row, dw_arena_format(&c->call->arena, "a%zu", i));
+        metric_type type = (metric_type)dw_json_int(metric, "type");
+        double value = aggregate ? types[type].derive(json_number_value(aggregate), rows) : NAN,
+               threshold = dw_json_num(metric, "threshold");
+        bool promised = dw_json_get(metric, "threshold");
+        bool holds =
+            !isnan(value) && (!promised || (types[type].higher_is_better ? value >= threshold : value <= threshold));
+        judged += promised;
+        passed += promised && holds;
+        dw_json_set_str(metric, "type", types[type].name);
+        json_object_set_new(metric, "value", dw_json_number(value));
+        json_object_set_new(metric, "passed", json_boolean(holds));
+    }
+    json_object_set_new(result, "overallScore", dw_json_number(rows > 0 ? floor(100 * passed / judged) : NAN));
+    dw_json_set_str(result, "status", rows == 0 ? "no_data" : passed < judged ? "failed" : "passed");
+}
+
+static const json_t *monitor_of(dw_call *call, const json_t *asset)
+{
+    dw_json_each(monitor, dw_config_get(call->config, "monitors")) {
+        /* The catalog is asked only about those that could name it. */
+        const char *table = dw_json_str(monitor, "table");
+        if (!strpbrk(table, "+*?:") && !strcasestr(table, dw_json_str(asset, "name")) &&
+            !strcasestr(table, dw_json_str(asset, "table")))
+            continue;
+        const json_t *selected = dw_call_agent(call, "dw-context-catalog", "select_assets",
+                                               json_pack("{s:s}", "selector", table), &(dw_error){ 0 });
+        if (dw_json_find(dw_json_get(selected, "assets"), "id", dw_json_str(asset, "id")))
+            return monitor;
+    }
+    return NULL;
+}
+
+static json_t *run(check *c, dw_error *err)
+{
+    int64_t began = dw_monotonic();
+    dw_watch_progress(&c->call->watch, "scanning %s", dw_json_str(c->table, "name"));
+    if (!plan_metrics(c, err))
+        return NULL;
+    dw_autofree char *sql =
+        dw_format("select %s from %s", dw_buf_str(&c->select) + strlen(", "), dw_json_str(c->table, "sql"));
+    json_auto_t *row = dw_warehouse_row(c->warehouse, sql, NULL, err);
+    dw_auto(history) *h = row ? history_open(c->call->config, err) : NULL;
+    json_t *anomalies = h ? symptoms_of(h, dw_json_str(c->asset, "id"), err) : NULL;
+    if (!anomalies)
+        return NULL;
+    dw_json_each(anomaly, anomalies)
+        json_object_del(anomaly, "monitor");
+    json_t *result =
+        json_pack("{s:O, s:O}", "datasetId", dw_json_get(c->args, "datasetId"), "asset", dw_json_get(c->asset, "id"));
+    judge(c, row, result);
+    json_object_update_new(result, json_pack("{s:O, s:o, s:s, s:I, s:I}", "metrics", c->planned, "anomalies", anomalies,
+                                             "sql", sql, "checkedAt", (json_int_t)dw_now(), "durationMs",
+                                             (json_int_t)(dw_monotonic() - began)));
+    return result;
+}
+
+json_t *run_quality_check(dw_call *call, const json_t *args, dw_error *err)
+{
+    const char *schema = dw_json_str(args, "schema"), *name = dw_json_str(args, "datasetId");
+    if (schema && !strchr(name, '.'))
+        name = dw_arena_format(&call->arena, "%s.%s", schema, name);
+    const json_t *asset =
+        dw_call_agent(call, "dw-context-catalog", "describe_asset", json_pack("{s:s}", "assetId", name), err);
+    dw_auto(dw_warehouse) *warehouse =
+        asset ? dw_warehouse_open(call->config, dw_json_str(args, "source"), &call->watch, err) : NULL;
+    const json_t *table = warehouse ? table_of(call, warehouse, asset, err) : NULL;
+    if (!table)
+        return NULL;
+    check c = { call,
+                args,
+                asset,
+                monitor_of(call, asset),
+                table,
+                warehouse,
+                .planned = dw_arena_json(&call->arena, json_array()) };
+    json_t *result = run(&c, err);
+    dw_buf_cleanup(&c.select);
+    return result;
+}

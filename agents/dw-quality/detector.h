@@ -1,0 +1,49 @@
+/* What a series' earlier points lead one to expect of the next. */
+#pragma once
+
+#include "libdw/base/clock.h"
+
+typedef enum {
+    LEARNED, /* taken on trust: history at first sight, or too little of it to judge by */
+    NORMAL,
+    /* The rest are anomalies. */
+    OUTLIER,  /* outside what the detector expected */
+    RESTATED, /* an old bucket that has changed since it was stored */
+    REPEATED, /* a key occurs more than once */
+} verdict;
+
+typedef struct band {
+    double expected, low, high; /* NAN while learning */
+} band;
+
+typedef struct point {
+    int64_t at, wall; /* the instant, and the local time that seasons go by */
+    double value;
+    band band;
+    verdict verdict;
+    bool reported, changed;
+} point;
+
+/* How a kind of metric behaves. */
+typedef struct nature {
+    double least_change; /* a smaller one is never material */
+    double busy_from;    /* where at least this much is expected, zero is always an anomaly; 0 for never */
+    bool only_rises_harm;
+    bool needs_week;   /* nothing is judged until the weekly shape is known */
+    bool must_be_zero; /* no history is needed */
+} nature;
+
+static inline bool is_anomaly(const point *p)
+{
+    return p->verdict >= OUTLIER;
+}
+
+static inline bool band_holds(band b, double value)
+{
+    return value >= b.low && value <= b.high;
+}
+
+/* `earlier` is in order of time, and holds nothing from `wall` on. Anomalies among it are ignored. */
+band detector_expect(const point *earlier, size_t count, int64_t wall, const nature *kind);
+/* The band of half-width `tolerance` around a value, as the metric's nature widens it. */
+band band_around(double expected, double tolerance, const nature *kind);

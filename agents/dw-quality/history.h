@@ -1,0 +1,33 @@
+/* Metric history, in quality.db. An anomaly stays unreported there until dw-incidents has dealt with it, so a crash
+ * anywhere between loses none. */
+#pragma once
+
+#include "agents/dw-quality/detector.h"
+#include "libdw/store/store.h"
+#include "libdw/tool/tool.h"
+
+/* The process has one store. Opening it waits for the other lanes, and cleaning up hands it back. */
+typedef dw_store history;
+history *history_open(const dw_config *config, dw_error *err);
+void history_cleanup(history **h);
+
+const char *verdict_name(verdict v);
+
+typedef struct series {
+    int64_t id;
+    int64_t judged_through; /* a new point up to this time is history, and is learned unjudged; 0 at first sight */
+    const nature *kind;
+    point *points; /* in order of time */
+    size_t count, capacity;
+} series;
+
+/* A series is created on first use. Where its `definition` changes, old values no longer compare, and a new series
+ * begins. Loads the points in [from, to], and `monitor` is remembered for the series' symptoms. */
+bool series_load(history *h, series *s, const char *asset, const char *metric, const char *definition,
+                 const json_t *monitor, int64_t from, int64_t to, dw_error *err);
+/* Judges a value and keeps it; one for a time that is known replaces the old. A change to a point from before
+ * `final_before` is a restatement, since no late rows should arrive there any more. */
+const point *series_observe(series *s, int64_t at, double value, int64_t final_before);
+bool series_has(const series *s, int64_t at);
+bool series_save(history *h, const series *s, dw_error *err);
+void series_cleanup(series *s);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "agents/dw-quality/history.h"
+
+dw_handler run_quality_check; /* check.c */
+dw_handler check_monitor;     /* monitor.c */
+dw_handler judge_points;      /* pushed.c */
+dw_handler recheck_symptoms;  /* recheck.c */
+
+/* symptoms.c. A symptom is a series' anomalies of one kind, taken together:
+ * {series, asset, metric, kind, from, to, buckets, value, expected, monitor?, summary} */
+dw_handler list_symptoms, acknowledge_symptoms, relearn_history;
+/* Those of one asset that still stand, reported or not. */
+json_t *symptoms_of(history *h, const char *asset, dw_error *err);
