@@ -4,7 +4,10 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 # Debian's own Python, since the tests and the demo use Debian's Python packages.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
-JOBS := $(shell nproc)
+LIVE ?= dbt mcp
+SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
+# Many black-box tests wait for a timeout, so more of them run at once than there are cores.
+PYTEST = $(PYTHON) -m pytest --numprocesses 4
 
 AGENTS := $(notdir $(wildcard agents/dw-*))
 LIBRARIES := jansson nanomsg sqlite3 yaml-0.1 libcrypto libcurl libpq libuv
@@ -28,14 +31,19 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIBDW := $(BUILD)/lib/libdw.so
 PROGRAMS := $(addprefix $(BUILD)/bin/,conductor $(AGENTS))
 UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/test/%,$(wildcard test/unit/test_*.c))
-C_FILES := $(shell find libdw agents conductor test -name '*.[ch]' 2>/dev/null)
+C_FOLDERS := libdw agents conductor test
+C_FILES := $(shell find $(C_FOLDERS) -name '*.[ch]')
 
-.PHONY: all help clean
+.PHONY: all deps demo test test-sanitized test-live bench lint format unit-tests help clean
 .SECONDEXPANSION:
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(PROGRAMS) $(BUILD)/share/dataworkers ## Build everything into build/
+all: $(BUILD)/complete ## Build everything into build/
+
+# start-agent.sh looks for this, since a build that was cut short leaves some programs and not others.
+$(BUILD)/complete: $(PROGRAMS) | $(BUILD)/share/dataworkers
+	@touch $@
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -58,12 +66,77 @@ $(BUILD)/share/dataworkers:
 	@mkdir -p $(@D)
 	@ln -sfnr etc $@
 
+# A unit test of an agent's file names that file here.
+$(BUILD)/test/test_detector: $(call objects,agents/dw-quality/detector.c)
+$(BUILD)/test/test_patch: $(call objects,agents/dw-incidents/fix/patch.c)
+$(BUILD)/test/test_template: $(call objects,agents/dw-incidents/fix/jinja.c agents/dw-incidents/fix/template.c)
 $(BUILD)/test/%: $(BUILD)/obj/test/unit/%.o $(LIBDW)
 	@mkdir -p $(@D)
 	@$(LINK_PROGRAM) -lcmocka
 
+deps: ## Install the packages that the build needs
+	@packaging/install-deps.sh build
+
+demo: ## Play an incident from its first symptom to its receipt
+	@packaging/install-deps.sh build demo
+	@[ -e $(BUILD)/complete ] || echo "Building; this takes about a minute."
+	@$(SUBMAKE) all >/dev/null
+	@$(PYTHON) -m demo $(BUILD)
+
+test: ## Run the unit tests, also under ASan and UBSan, and the black-box tests
+	@packaging/install-deps.sh build demo test
+	@$(SUBMAKE) all unit-tests
+	@$(SUBMAKE) unit-tests SANITIZE=1 BUILD=$(BUILD)/sanitized
+	@$(PYTEST) test/system
+
+test-sanitized: ## Run the black-box tests on a product built with ASan and UBSan
+	@packaging/install-deps.sh build demo test
+	@$(SUBMAKE) all SANITIZE=1 BUILD=$(BUILD)/sanitized
+	@DW_BUILD=$(BUILD)/sanitized $(PYTEST) test/system
+
+test-live: ## Test against real software from PyPI; LIVE=dbt or LIVE=mcp picks one
+	@packaging/install-deps.sh build demo test live
+	@$(SUBMAKE) all $(LIVE:%=.cache/live/%/installed)
+	@$(PYTHON) -m pytest -s $(LIVE:%=test/live/test_%.py)
+
+bench: ## Measure memory and speed
+	@packaging/install-deps.sh build demo test
+	@$(SUBMAKE) all >/dev/null
+	@PYTHONPATH=.:test $(PYTHON) test/bench/bench.py
+
+lint: ## Check format, static analysis and types
+	@packaging/install-deps.sh build demo test lint
+	@$(SUBMAKE) .cache/lint/installed $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
+	clang-format --dry-run --Werror $$(find $(C_FOLDERS) -name '*.[ch]')
+	shellcheck start-agent.sh packaging/*.sh .ci/run
+	.cache/lint/bin/ruff check --quiet . && .cache/lint/bin/ruff format --quiet --check demo test
+	MYPYPATH=test $(PYTHON) -m mypy --strict demo test/bench
+
+format: .cache/lint/installed ## Format the C and the Python
+	@clang-format -i $(C_FILES)
+	@.cache/lint/bin/ruff format --quiet demo test
+
+unit-tests: $(UNIT_TESTS)
+	@for test in $^; do $$test || exit; done
+
+$(BUILD)/tidy/%: %.c .clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) >$@ 2>&1 || { cat $@; false; }
+
+define install_from_pypi
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	@touch $@
+endef
+
+.cache/lint/installed: test/requirements-lint.txt
+	$(install_from_pypi)
+
+.cache/live/%/installed: test/live/requirements-%.txt
+	$(install_from_pypi)
+
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 16
 
 clean: ## Remove build/
 	rm -rf $(BUILD)
