@@ -99,11 +99,12 @@ static json_t *damage_of_diff(catalog *c, const char *diff, json_t *damage, dw_e
     json_t *first = NULL, *asset = NULL;
     dw_autofree char *lines = dw_strdup(diff);
     for (char *rest = lines, *line; (line = strsep(&rest, "\r\n\t"));) {
+        if (!dw_starts_with(line, "--- ") && !dw_starts_with(line, "+++ "))
+            continue;
         const char *id = NULL;
-        json_object_foreach(dw_starts_with(line, "--- ") || dw_starts_with(line, "+++ ") ? c->assets : NULL, id,
-                            asset) {
+        json_object_foreach(c->assets, id, asset) {
             const char *path = dw_json_is(asset, "type", "model") ? dw_json_str(asset, "path") : NULL;
-            if (!dw_ends_with(line + 4, path) || !strchr("/ ", line[strlen(line) - strlen(path) - 1]))
+            if (!path || !dw_ends_with(line + 4, path) || !strchr("/ ", line[strlen(line) - strlen(path) - 1]))
                 continue;
             json_object_set(damage, id, json_true());
             first = first ? first : asset;

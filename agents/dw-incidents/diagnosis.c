@@ -22,8 +22,7 @@ static bool is_part_of_a_fix(const diagnosis *d, const json_t *symptom)
 /* A wrong cause is worse than none. */
 static json_t *unknown_cause(inquiry *q, const json_t *symptom, json_t *ruled_out)
 {
-    const char *written = dw_json_str(symptom, "asset");
-    const char *asset = dw_json_str_or(recall(q, "asset", written), "id", written);
+    const char *asset = dw_json_str(symptom, "asset");
     if (recall(q, "unknown", asset))
         return recall(q, "unknown", asset);
     json_t *finding = finding_new(q, "unknown", asset), *explanation = dw_json_get(finding, "cause");
@@ -41,8 +40,20 @@ static json_t *unknown_cause(inquiry *q, const json_t *symptom, json_t *ruled_ou
     return remember(q, "unknown", asset, finding);
 }
 
-static bool assign(diagnosis *d, json_t *symptom, dw_error *err)
+/* A pushed point names its asset as its sender likes, and may name one that nobody knows. */
+static json_t *with_asset_id(inquiry *q, json_t *symptom, dw_error *err)
 {
+    const json_t *asset = inquiry_asset(q, dw_json_str(symptom, "asset"), err);
+    json_t *copy = asset || !is_transient(err) ? keep(q, json_copy(symptom)) : NULL;
+    json_object_set(copy, "asset", dw_json_get(asset, "id"));
+    return copy;
+}
+
+static bool assign(diagnosis *d, json_t *written, dw_error *err)
+{
+    json_t *symptom = with_asset_id(d->q, written, err);
+    if (!symptom)
+        return false;
     json_t *ruled_out = keep(d->q, json_array()), *finding = json_null();
     for (const cause *const *c = causes; *c && !json_is_object(finding); c++) {
         finding = (*c)->examine(d->q, symptom, ruled_out, err);
@@ -54,12 +65,9 @@ static bool assign(diagnosis *d, json_t *symptom, dw_error *err)
     if (!json_is_object(finding) && is_part_of_a_fix(d, symptom))
         return true;
     finding = json_is_object(finding) ? finding : unknown_cause(d->q, symptom, ruled_out);
-    /* A pushed point names its asset as its sender likes. */
-    json_t *named = json_copy(symptom);
-    json_object_set(named, "asset", dw_json_get(recall(d->q, "asset", dw_json_str(symptom, "asset")), "id"));
     if (!json_array_size(dw_json_get(finding, "symptoms")))
         json_array_append(d->findings, finding);
-    return json_array_append_new(dw_json_get(finding, "symptoms"), named) == 0;
+    return json_array_append(dw_json_get(finding, "symptoms"), symptom) == 0;
 }
 
 /* A model that was damaged stays so until the incident is verified, even if it looks right by now: what was built

@@ -83,7 +83,7 @@ static char *scan_sql(const scan *s, dw_arena *arena, dw_error *err)
     return dw_format("select dw_bucket, count(*) as n, count(dw_time) as timed, sum(dw_repeat) as repeats%s\n"
                      "from (select *, case when dw_time >= $1 then %s / $3 else 0 end as dw_bucket, %s as dw_repeat\n"
                      "      from (select *, %s as dw_time from %s as measured) as timed\n"
-                     "      where dw_time < $2 or dw_time is null) as bucketed\n"
+                     "      where dw_time <= $2 or dw_time is null) as bucketed\n"
                      "group by dw_bucket order by dw_bucket",
                      dw_buf_str(&aggregates), clock, repeat, time,
                      s->instead ? dw_arena_format(arena, "(%s)", s->instead) : dw_json_str(s->table, "sql"));
@@ -125,8 +125,8 @@ json_t *measure(const scan *s, dw_arena *arena, dw_error *err)
 {
     int64_t bucket = dw_json_int(s->monitor, "bucket");
     dw_autofree char *sql = scan_sql(s, arena, err);
-    json_auto_t *params = json_pack("[I, I, I]", (json_int_t)(s->from / DW_SECOND),
-                                    (json_int_t)(s->until / DW_SECOND + 1), (json_int_t)(bucket / DW_SECOND));
+    json_auto_t *params = json_pack("[I, I, I]", (json_int_t)(s->from / DW_SECOND), (json_int_t)(s->until / DW_SECOND),
+                                    (json_int_t)(bucket / DW_SECOND));
     json_auto_t *rows = sql ? dw_warehouse_rows(s->warehouse, sql, params, err) : NULL;
     if (!rows)
         return NULL;

@@ -15,7 +15,7 @@ typedef struct scan {
     dw_warehouse *warehouse;
     const json_t *table, *monitor;
     const char *instead; /* a query to read in the table's place, or NULL */
-    int64_t from, until; /* rows from `until` on are ignored */
+    int64_t from, until; /* rows after `until` are ignored */
 } scan;
 
 /* Returns [{at, values: {metric: number}}] for the buckets that have rows, in order of time. Rows before `from` or

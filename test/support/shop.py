@@ -1,0 +1,135 @@
+"""A small estate that tests shape as they like: CDC events of orders under a dbt project, on SQLite or PostgreSQL."""
+
+from __future__ import annotations
+
+import random
+import sqlite3
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from demo.dbt import Dbt
+from support.postgres import Postgres
+from support.product import Json, base_config
+
+START = datetime(2026, 3, 2, tzinfo=timezone.utc)
+DAYS, PER_DAY = 28, 100
+COLUMNS = {
+    "id": "integer", "store": "integer", "total": "integer", "memo": "text", "placed_at": "timestamp",
+    "op": "text", "_offset": "integer", "landed_at": "timestamp",
+}  # fmt: skip
+
+SOURCE = "{{ source('cdc', 'orders') }}"
+APPENDING = f"""{{{{ config(materialized='incremental') }}}}
+
+select id as order_id, store, total, placed_at, landed_at
+from {SOURCE}
+where op in ('c', 'r')
+{{% if is_incremental() %}}
+  and landed_at > (select max(landed_at) from {{{{ this }}}})
+{{% endif %}}
+"""
+SALES = """{{ config(materialized='table') }}
+select date(placed_at) as day, store, sum(total) as revenue from {{ ref('stg_orders') }} group by 1, 2
+"""
+SALES_MONITOR = {"table": "sales", "time_column": "day", "settle": "0s", "metrics": {"revenue": "sum(revenue)"}}
+STAGING_MONITOR = {"table": "stg_orders", "time_column": "placed_at", "settle": "0s", "key": ["order_id"]}
+RAW_MONITOR = {"table": "cdc.orders", "time_column": "landed_at", "settle": "0s"}
+
+
+class Shop:
+    """Four weeks of orders, of which one in twenty is edited later. `renamed` gives raw columns other names."""
+
+    def __init__(self, folder: Path, postgres: Postgres | None = None, renamed: dict[str, str] | None = None) -> None:
+        self.folder, self.project, self.postgres = folder, folder / "shop", postgres
+        self.schema = "public" if postgres else "main"
+        self.database = f"shop_{uuid.uuid4().hex}"
+        self.connection: Json = {"type": "sqlite", "path": "shop.db"}
+        if postgres:
+            self.connection = {"type": "postgres", "url": postgres.create_database(self.database)}
+        self.now, self.offset, self.rng = START, 0, random.Random(7)
+        self.orders: list[list[Any]] = []
+        columns = ", ".join(f'"{(renamed or {}).get(name, name)}" {kind}' for name, kind in COLUMNS.items())
+        self.sql(f"create table orders ({columns})")
+        for _ in range(DAYS):
+            self.trade()
+        source = {"name": "cdc", "schema": self.schema, "tables": [{"name": "orders"}]}
+        self.write(
+            {
+                "dbt_project.yml": "name: shop\nvars: {orders_table: orders}\n",
+                "models/sources.yml": yaml.safe_dump({"sources": [source]}),
+                "models/stg_orders.sql": APPENDING,
+                "models/sales.sql": SALES,
+            }
+        )
+
+    def write(self, files: dict[str, str]) -> None:
+        for name, text in files.items():
+            (self.project / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.project / name).write_bytes(text.encode())
+
+    def config(self, *monitors: Json, level: str = "L2", **domain: object) -> Json:
+        estate = {"connections": {"warehouse": self.connection}, "dbt": {"project_dir": "shop"}}
+        return base_config(level, **domain) | estate | {"monitors": list(monitors)}
+
+    def at(self) -> str:
+        return self.now.isoformat()
+
+    def trade(self, count: int | None = None, op: str = "c") -> None:
+        """Lands a day of new orders, and moves the clock to its end."""
+        orders = []
+        for n in range(PER_DAY + self.rng.randrange(8) if count is None else count):
+            placed = self._stamp(seconds=20 * n)
+            orders.append([len(self.orders) + n, n % 3, self.rng.randrange(900, 1100), "private", placed])
+        self.orders += orders
+        self.land(orders, op, 20)
+        for order in orders[::20]:
+            order[3] = "private, edited"
+        self.land(orders[::20], "u", 21)
+        self.now += timedelta(days=1)
+
+    def reread(self, share: float = 0.5) -> None:
+        """Lands a snapshot of the oldest orders, late in the day that has just ended."""
+        self.land(self.orders[: int(share * len(self.orders))], "r", -1)
+
+    def land(self, orders: Sequence[Sequence[Any]], op: str, hour: float) -> None:
+        rows = [(*order, op, self.offset + n, self._stamp(hours=hour)) for n, order in enumerate(orders)]
+        self.offset += len(rows)
+        if rows:
+            self.sql("insert into orders values " + ", ".join(map(repr, rows)))
+
+    def sql(self, text: str) -> list[tuple[Any, ...]]:
+        with self._connect() as connection:
+            cursor = connection.cursor()
+            cursor.execute(text)
+            rows = list(cursor.fetchall()) if cursor.description else []
+            connection.commit()
+            return rows
+
+    def rows(self, table: str) -> list[tuple[Any, ...]]:
+        return sorted(self.sql(f"select * from {table}"))
+
+    def build(self, select: str = "", *, full_refresh: bool = False) -> None:
+        """Builds the selection, and leaves a manifest with every model's SQL."""
+        with self.dbt() as dbt:
+            dbt.run(select, full_refresh=full_refresh)
+            if select:
+                dbt.compile()
+
+    @contextmanager
+    def dbt(self) -> Iterator[Dbt]:
+        with self._connect() as connection:
+            yield Dbt(self.project, connection, "postgres" if self.postgres else "sqlite", self.schema)
+
+    def _connect(self) -> closing[Any]:
+        if self.postgres:
+            return closing(self.postgres.connect(self.database))
+        return closing(sqlite3.connect(self.folder / "shop.db", timeout=30, isolation_level=None))
+
+    def _stamp(self, **offset: float) -> str:
+        return (self.now + timedelta(**offset)).strftime("%Y-%m-%d %H:%M:%S")

@@ -1,0 +1,14 @@
+import pytest
+
+from support.shop import Shop
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Shop(tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def server(request):
+    """What a Shop takes to live in each kind of warehouse."""
+    return request.getfixturevalue("postgres") if request.param == "postgres" else None
