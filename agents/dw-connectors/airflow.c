@@ -59,6 +59,9 @@ static bool prepare(airflow *a, dw_call *call, const json_t *args, dw_error *err
         !expand(call, settings, "username", &a->username, err) ||
         !expand(call, settings, "password", &a->password, err))
         return false;
+    /* Escaping is not enough: servers and proxies decode a path before they route it, and would reach another DAG. */
+    if (strpbrk(a->dag, "/\\") || !a->dag[strspn(a->dag, ".")])
+        return dw_fail(err, DW_E_INVALID, "\"%s\" cannot be the id of a DAG; copy it from Airflow's list", a->dag);
     dw_autofree char *dag = dw_http_escape(a->dag);
     a->dag_url = dw_arena_format(&call->arena, "%s%sapi/v1/dags/%s", url, dw_ends_with(url, "/") ? "" : "/", dag);
     a->timeout = dw_json_int(settings, "timeout");
@@ -119,6 +122,8 @@ static json_t *create_run(const airflow *a, const json_t *conf, dw_error *err)
         return dw_fail(err, DW_E_REFUSED,
                        "the DAG %s is %s, so nothing was queued; mend that in Airflow, and ask again", a->dag,
                        dw_json_bool(dag, "is_paused") ? "paused" : "no longer deployed");
+    if (!dw_call_conductor(a->call, "confirm_grant", json_deep_copy(grant), err))
+        return NULL;
     json_auto_t *body = json_pack("{s:s, s:O, s:o}", "dag_run_id", dw_json_str(grant, "key"), "conf", conf, "note",
                                   dw_json_format("Data Workers %s, approved by %s", dw_json_str(grant, "proposal"),
                                                  dw_json_str(dw_json_get(grant, "approval"), "by")));

@@ -80,6 +80,10 @@ static bool parse_command(invocation *in, dw_error *err)
             return true;
         }
     }
+    dw_autofree char *first_word = dw_format("%s ", in->operands[0]);
+    for (const command *c = commands; c->name; c++)
+        if (dw_starts_with(c->name, first_word))
+            return dw_fail(err, DW_E_USAGE, "did you mean `conductor %s`?", c->name);
     dw_error_set(err, DW_E_USAGE, "unknown command \"%.100s\"", in->operands[0]);
     return dw_nearest_advise(&nearest, "see `conductor --help`", err);
 }
@@ -106,6 +110,9 @@ bool parse_arguments(int argc, char **argv, invocation *in, dw_error *err)
 {
     /* Options may stand anywhere. The other words move to the front of argv. */
     in->operands = argv + 1;
+    for (int at = 1; at < argc; at++)
+        if (dw_equal(argv[at], "--json"))
+            in->options[OPTION_JSON] = ""; /* also for the error about an option that stands before it */
     for (int at = 1; at < argc; at++) {
         if (argv[at][0] != '-' || !argv[at][1])
             in->operands[in->operand_count++] = argv[at];

@@ -126,3 +126,10 @@ bool authority_is_halted(const authority *a)
     json_auto_t *stop = ledger_get_or_blank(a->ledger, "setting", "stop", &(dw_error){ 0 });
     return !stop || dw_json_bool(stop, "halted");
 }
+
+bool authority_may_dispatch(const authority *a, const char *domain, dw_error *err)
+{
+    if (authority_is_halted(a))
+        return dw_fail(err, DW_E_UNAVAILABLE, "dispatch is halted");
+    return authority_level(a, domain) >= LEVEL_PROPOSE || dw_fail(err, DW_E_UNAVAILABLE, "its domain is now below L2");
+}

@@ -38,3 +38,5 @@ json_t *authority_accept(authority *a, const json_t *request, dw_error *err);
 json_t *authority_halt(authority *a, const json_t *request, dw_error *err);
 json_t *authority_resume(authority *a, const json_t *request, dw_error *err);
 bool authority_is_halted(const authority *a); /* also when the ledger cannot say */
+/* Whether an approved act of that domain may start now. If not, it is DW_E_UNAVAILABLE: it may be free later. */
+bool authority_may_dispatch(const authority *a, const char *domain, dw_error *err);

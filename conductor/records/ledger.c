@@ -15,7 +15,8 @@ static const char *const migrations[] = {
     NULL,
 };
 
-#define SELECT_RECORDS "select body, records.rowid as age from records join entries using (seq) where kind = ? "
+/* A left join, so that a record whose entry was removed reads as damaged, and not as one that was never written. */
+#define SELECT_RECORDS "select body, records.rowid as age from records left join entries using (seq) where kind = ? "
 
 static char *path_in(const char *state_dir)
 {
@@ -211,6 +212,8 @@ json_t *ledger_verify(const char *state_dir, dw_error *err)
     json_auto_t *index = json_object();
     replay r = { .index = index };
     bool ok = replay_entries(ledger, &r, err) && check_index(ledger, &r, err);
+    if (ok && !r.entries) /* a conductor's first start writes one */
+        ok = dw_fail(err, DW_E_STORAGE, "every entry is missing");
     return json_pack("{s:b, s:I, s:s, s:o*}", "ok", ok, "entries", (json_int_t)r.entries, "head", r.head.text,
                      "problem", ok ? NULL : dw_json_text(err->message));
 }

@@ -33,20 +33,27 @@ void conductor_stop(conductor *c)
     supervisor_stop(c);
 }
 
-bool conductor_follow_config(conductor *c)
+void conductor_follow_config(conductor *c)
 {
     uint64_t stamp = dw_file_stamp(c->config->path);
-    if (stamp != c->config_stamp) {
+    if (stamp == c->config_stamp)
+        return;
+    dw_error err;
+    dw_auto(dw_config) *edited = dw_config_load(c->config->path, &err);
+    bool taken_in = edited && authority_reconcile(&c->authority, edited, &err);
+    if (!taken_in)
+        dw_log("the edited config is not in use: %s", err.message);
+    /* What the ledger could not take is tried again, or a tightening would be lost. */
+    if (taken_in || !edited)
         c->config_stamp = stamp;
-        dw_error err;
-        dw_auto(dw_config) *edited = dw_config_load(c->config->path, &err);
-        if (!edited || !authority_reconcile(&c->authority, edited, &err))
-            dw_log("the edited config is not in use: %s", err.message);
-    }
+}
+
+bool conductor_makes_way(conductor *c)
+{
     /* The workers hold the old config too. Where nobody chose to run this conductor, the next one simply reads anew. */
-    if (c->on_demand && stamp != c->config->stamp && router_is_idle(c))
+    if (c->on_demand && c->config_stamp != c->config->stamp && router_is_idle(c))
         conductor_stop(c);
-    return !c->stopping;
+    return c->stopping;
 }
 
 static bool has_proposals_in(conductor *c, const char *state)
@@ -57,7 +64,7 @@ static bool has_proposals_in(conductor *c, const char *state)
 
 static void exit_if_idle(conductor *c)
 {
-    if (requests_from_clients(c) || !router_is_idle(c) || has_proposals_in(c, "pending") ||
+    if (c->ready_fd >= 0 || requests_from_clients(c) || !router_is_idle(c) || has_proposals_in(c, "pending") ||
         has_proposals_in(c, "running"))
         c->last_busy = dw_monotonic();
     if (dw_monotonic() - c->last_busy >= dw_json_int(c->config->root, "idle_exit") ||
@@ -71,8 +78,7 @@ static void on_tick(uv_timer_t *tick)
     dw_error err;
     if (c->stopping)
         return;
-    if (!c->on_demand)
-        conductor_follow_config(c);
+    conductor_follow_config(c);
     if (!proposals_expire(&c->authority, &err))
         dw_log("cannot expire proposals: %s", err.message);
     dispatch_due(c);
@@ -149,6 +155,8 @@ bool conductor_run(const dw_config *config, bool on_demand, dw_error *err)
     conductor c = { config, config->stamp, on_demand, .last_busy = dw_monotonic(), .due = due, .attempts = attempts };
     c.ready_fd = on_demand && fcntl(DW_READY_FD, F_SETFD, FD_CLOEXEC) == 0 ? DW_READY_FD : -1;
     TAILQ_INIT(&c.passes);
+    /* A worker that outlived the last conductor may yet hand in one of its jobs, so no id is ever used again. */
+    c.last_job = dw_monotonic() * 1000;
 
     bool started = start(&c, err);
     if (started) {

@@ -34,8 +34,10 @@ typedef struct conductor {
 /* Serves until it is stopped. */
 bool conductor_run(const dw_config *config, bool on_demand, dw_error *err);
 void conductor_stop(conductor *c);
-/* Follows an edit of the config file. Returns false if this conductor now makes way for a fresh one. */
-bool conductor_follow_config(conductor *c);
+/* Lets an edit of the config file tighten authority. */
+void conductor_follow_config(conductor *c);
+/* Stops a conductor whose config is out of date, if the client at its door would start a fresh one. */
+bool conductor_makes_way(conductor *c);
 
 /* ops.c */
 void ops_serve(conductor *c, request *r, const json_t *message);

@@ -24,15 +24,10 @@ static bool is_unblocked(conductor *c, const json_t *proposal, dw_error *err)
     return false;
 }
 
-static bool is_due(conductor *c, const json_t *proposal, dw_error *err)
+static bool is_overdue(const json_t *proposal)
 {
-    if (!dw_json_get(proposal, "call") || dw_monotonic() < dw_json_int(c->attempts, dw_json_str(proposal, "id")))
-        return false;
-    if (dw_json_get(proposal, "run"))
-        return true;
-    return !authority_is_halted(&c->authority) &&
-           authority_level(&c->authority, dw_json_str(proposal, "domain")) >= LEVEL_PROPOSE &&
-           proposal_is_as_approved(proposal) && is_unblocked(c, proposal, err);
+    return dw_json_is(proposal, "state", "running") && !dw_json_get(proposal, "run") &&
+           dw_now() - dw_json_int(proposal, "dispatchedAt") > CONFIRM_LIMIT;
 }
 
 /* What an attempt means for its proposal; NULL if nothing yet. */
@@ -42,10 +37,10 @@ static const char *event_for(const json_t *proposal, const json_t *run, bool fir
         return dw_json_bool(run, "succeeded") ? "succeeded" : "failed";
     if (run)
         return json_equal(run, dw_json_get(proposal, "run")) ? NULL : "followed";
-    if (dw_error_exit(failure) != DW_EXIT_UNCHECKED)
-        return first_attempt ? "failed" : "lost"; /* an earlier attempt may have got through */
-    bool overdue = !dw_json_get(proposal, "run") && dw_now() - dw_json_int(proposal, "dispatchedAt") > CONFIRM_LIMIT;
-    return overdue ? "lost" : NULL;
+    if (dw_error_exit(failure) == DW_EXIT_UNCHECKED)
+        return is_overdue(proposal) ? "lost" : NULL;
+    /* An earlier attempt may have got through, unless the connector refuses: it looks the run up before that. */
+    return first_attempt || failure->code == DW_E_REFUSED ? "failed" : "lost";
 }
 
 static bool record_event(conductor *c, json_t *proposal, const char *event, dw_error *err)
@@ -112,6 +107,23 @@ static bool attempt(conductor *c, json_t *proposal, dw_error *err)
     return true;
 }
 
+static bool take_up(conductor *c, json_t *proposal, dw_error *err)
+{
+    const char *id = dw_json_str(proposal, "id");
+    if (!dw_json_get(proposal, "call") || dw_monotonic() < dw_json_int(c->attempts, id))
+        return true;
+    if (dw_json_get(proposal, "run"))
+        return attempt(c, proposal, err);
+    if (authority_may_dispatch(&c->authority, dw_json_str(proposal, "domain"), err))
+        return !proposal_is_as_approved(proposal) || !is_unblocked(c, proposal, err) || attempt(c, proposal, err);
+    if (!is_overdue(proposal))
+        return true;
+    /* Stopped in mid-dispatch. Left as running, nobody could ever close it. */
+    json_object_del(c->attempts, id);
+    json_object_set_new(proposal, "reason", dw_json_format("the run was never confirmed, and %s", err->message));
+    return record_event(c, proposal, "lost", err);
+}
+
 void dispatch_due(conductor *c)
 {
     dw_error err;
@@ -119,6 +131,6 @@ void dispatch_due(conductor *c)
     if (!proposals)
         dw_log("cannot dispatch: %s", err.message);
     dw_json_each(proposal, proposals)
-        if (is_due(c, proposal, &err) && !attempt(c, proposal, &err))
+        if (!take_up(c, proposal, &err))
             dw_log("cannot dispatch %s: %s", dw_json_str(proposal, "id"), err.message);
 }

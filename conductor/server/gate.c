@@ -3,6 +3,9 @@
 #include "conductor/records/proposals.h"
 #include "conductor/server/conductor.h"
 
+/* Arguments get wrapped in jobs, ledger entries and lists, and all of those must still parse and fit on the bus. */
+enum { MAX_ARGUMENT_DEPTH = 64, MAX_ACTION_KIB = 16 };
+
 static const level needed[] = {
     [DW_READ] = LEVEL_MANUAL,
     [DW_RECORD] = LEVEL_OBSERVE,
@@ -17,8 +20,8 @@ bool gate_admits(const job *j, const json_t *tool, dw_error *err)
     size_t effect = DW_MIN((size_t)dw_json_int(tool, "effect"), (size_t)DW_ACT);
     if (dw_json_get(grant, "run"))
         return true; /* it only follows what has been queued */
-    if (grant && (authority_is_halted(a) || authority_level(a, dw_json_str(grant, "domain")) < LEVEL_PROPOSE))
-        return dw_fail(err, DW_E_UNAVAILABLE, "dispatch was stopped");
+    if (grant)
+        return authority_may_dispatch(a, dw_json_str(grant, "domain"), err);
     if (authority_highest_level(a) < needed[effect])
         return dw_fail(err, DW_E_REFUSED, "%s needs level L%d, and no domain is above L%d; its owner can raise `level`",
                        dw_json_str(j->call, "tool"), needed[effect], authority_highest_level(a));
@@ -28,6 +31,10 @@ bool gate_admits(const job *j, const json_t *tool, dw_error *err)
 /* The same request, asked again while it waits, is one proposal. */
 static json_t *file_once(authority *a, const json_t *draft, const char *domain, dw_error *err)
 {
+    dw_autofree char *text = dw_json_dump(draft, 0);
+    if (strlen(text) > (size_t)MAX_ACTION_KIB * 1024)
+        return dw_fail(err, DW_E_LIMIT, "a request that a person is to approve holds at most %d KiB; pass less",
+                       MAX_ACTION_KIB);
     json_auto_t *pending = ledger_in_states(a->ledger, "proposal", "pending", NULL, err);
     dw_json_each(proposal, pending)
         if (dw_json_is(proposal, "kind", "action") &&
@@ -76,12 +83,29 @@ static void cancel_job(request *r)
     router_cancel(r->keeper);
 }
 
+static bool nests_within(json_t *value, int levels)
+{
+    if (levels == 0)
+        return !json_is_object(value) && !json_is_array(value);
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach(value, key, member)
+        if (!nests_within(member, levels - 1))
+            return false;
+    dw_json_each(item, value)
+        if (!nests_within(item, levels - 1))
+            return false;
+    return true;
+}
+
 void gate_call(request *r)
 {
     dw_error err;
     agent *callee = agent_named(r->door->conductor, dw_json_str(request_args(r), "agent"), &err);
     if (callee && r->from && callee->rung >= r->from->rung)
         callee = dw_fail(&err, DW_E_REFUSED, "%s may not call %s: calls go downward only", r->from->name, callee->name);
+    if (callee && !nests_within(dw_json_get(request_args(r), "args"), MAX_ARGUMENT_DEPTH))
+        callee = dw_fail(&err, DW_E_LIMIT, "the arguments nest over %d levels deep; flatten them", MAX_ARGUMENT_DEPTH);
     if (!callee) {
         request_answer(r, NULL, &err);
         return;

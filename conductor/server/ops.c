@@ -6,6 +6,17 @@
 #define CLIENTS "a client"
 #define WORKERS "any worker"
 
+static void serve_knock(request *r)
+{
+    request_answer(r, json_object(), NULL);
+}
+
+/* Asked just before an act, since a stop may have come while its worker waited for the outside service. */
+static json_t *confirm_grant(authority *a, const json_t *grant, dw_error *err)
+{
+    return authority_may_dispatch(a, dw_json_str(grant, "domain"), err) ? json_object() : NULL;
+}
+
 static void serve_status(request *r)
 {
     dw_error err;
@@ -33,6 +44,7 @@ static const struct op {
     void (*serve)(request *r);
     bool may_free_dispatch;
 } ops[] = {
+    { "knock", CLIENTS, .serve = serve_knock },
     { "call", CLIENTS, .serve = gate_call },
     { "status", CLIENTS, .serve = serve_status },
     { "check", CLIENTS, .serve = passes_check },
@@ -53,6 +65,7 @@ static const struct op {
     { "pulse", WORKERS, .serve = router_pulse },
     { "progress", WORKERS, .serve = router_progress },
     { "call", WORKERS, .serve = gate_call },
+    { "confirm_grant", WORKERS, confirm_grant },
     { "symptoms_waiting", "dw-quality", .serve = serve_symptom_event },
     { "incidents", "dw-incidents", incidents_show },
     { "report_finding", "dw-incidents", incident_report_finding },
@@ -82,9 +95,11 @@ void ops_serve(conductor *c, request *r, const json_t *message)
 {
     dw_error err;
     bool from_client = r->door->kind == DW_DOOR_CLIENTS;
-    if (from_client)
+    if (from_client) {
         c->last_busy = dw_monotonic();
-    if (c->stopping || (from_client && !conductor_follow_config(c))) {
+        conductor_follow_config(c);
+    }
+    if (c->stopping || (from_client && conductor_makes_way(c))) {
         request_turn_away(r);
         return;
     }

@@ -197,6 +197,13 @@ void router_worker_lost(agent *a)
     dw_error_set(&err, DW_E_UNAVAILABLE, "%s stopped during the call; try again, and see the conductor's log", a->name);
     while (!TAILQ_EMPTY(&a->running))
         end(TAILQ_FIRST(&a->running), NULL, &err);
+    /* Those still in line wait for a new worker as a fresh call would, and not for their tool's whole timeout. */
+    job *waiting = NULL;
+    TAILQ_FOREACH(waiting, &a->queued, link) {
+        if (waiting->deadline)
+            uv_timer_start(&waiting->timer, on_deadline, WORKER_WAIT, 0);
+        waiting->deadline = 0;
+    }
     for (request *lane; (lane = TAILQ_FIRST(&a->idle_lanes));) {
         unpark_lane(lane);
         request_answer(lane, NULL, &err);

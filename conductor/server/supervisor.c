@@ -263,7 +263,8 @@ agent *supervisor_identify(conductor *c, const json_t *message, dw_error *err)
     const json_t *worker = dw_json_get(message, "worker");
     agent *a = agent_named(c, dw_json_str(worker, "agent"), err);
     if (!a || !dw_secrets_equal(a->token.text, dw_json_str(worker, "token")))
-        return dw_fail(err, DW_E_REFUSED, "that is no worker's token; restart the worker, so that it reads its own");
+        return dw_fail(err, DW_E_AUTH,
+                       "that is not this worker's token; restart it, and if that fails the conductor too");
     if (dw_json_is(message, "op", "hello"))
         return a;
     if (!is_serving_process(a, message))

@@ -88,7 +88,7 @@ static void *run_lane(void *ctx)
         json_auto_t *job = dw_bus_ask(l->bus, "next", handed_in, NULL, &err);
         if (job)
             outcome = run_job(l, job);
-        else if (handed_in && err.code == DW_E_LIMIT)
+        else if (dw_json_get(handed_in, "result") && (err.code == DW_E_LIMIT || err.code == DW_E_INVALID))
             outcome = failed(dw_json_int(handed_in, "job"), &err);
         else
             dw_sleep(RETRY_MS);
@@ -170,6 +170,8 @@ bool dw_worker_serve(const dw_agent *agent, const dw_config *config, dw_error *e
                 _exit(dw_complain(err)); /* lanes that did start still use the config */
             started = true;
             keep_pulse(&w, bus, err);
+        } else if (err->code == DW_E_AUTH) {
+            _exit(dw_complain(err)); /* waiting mends nothing, while a restart reads the token anew */
         }
         if (!dw_equal(err->message, last.message))
             dw_log("waiting for the conductor: %s", err->message);

@@ -7,6 +7,7 @@
 
 /* Far past the hold, so that a conductor that waits for its disk is not given up on. */
 #define SILENCE_LIMIT (30 * DW_SECOND)
+#define OVERDUE (DW_BUS_HOLD + DW_SECOND / 2)
 
 struct dw_bus {
     char *state_dir;
@@ -37,7 +38,13 @@ bool dw_bus_unheard(const dw_bus *bus)
     return bus->unheard;
 }
 
-/* The only sign that nanomsg gives of a peer's death. */
+static dw_door door_of(const dw_bus *bus)
+{
+    return bus->identity ? DW_DOOR_WORKERS : DW_DOOR_CLIENTS;
+}
+
+/* The only sign that nanomsg gives of a peer's death. If the peer dies just as a message leaves, it may give none, and
+ * never reconnect. So neither of the waits below relies on this alone. */
 static bool is_broken(const dw_bus *bus)
 {
     return nn_get_statistic(bus->socket.nn, NN_STAT_BROKEN_CONNECTIONS) > 0;
@@ -45,8 +52,6 @@ static bool is_broken(const dw_bus *bus)
 
 static bool worth_waiting(const dw_bus *bus, int64_t since, const dw_watch *watch, dw_error *err)
 {
-    if (is_broken(bus))
-        return dw_fail(err, DW_E_UNAVAILABLE, "the conductor stopped before it answered; see its log, and try again");
     if (dw_monotonic() - since > SILENCE_LIMIT)
         return dw_fail(err, DW_E_UNAVAILABLE,
                        "the conductor of %s did not answer in %s; see its log, and check that you may use its socket",
@@ -56,34 +61,46 @@ static bool worth_waiting(const dw_bus *bus, int64_t since, const dw_watch *watc
 
 static bool transmit(dw_bus *bus, const char *text, const dw_watch *watch, dw_error *err)
 {
-    if (bus->socket.nn >= 0 && is_broken(bus))
-        dw_socket_close(&bus->socket);
-    dw_door door = bus->identity ? DW_DOOR_WORKERS : DW_DOOR_CLIENTS;
-    if (bus->socket.nn < 0 && !dw_socket_open(&bus->socket, bus->state_dir, door, DW_SOCKET_CONNECT, err))
-        return false;
-
     /* The protocol wants a request id with its top bit set. One id will do, as a socket is closed whenever a
      * request goes unanswered, so no late reply can be taken for the next one's. */
     uint32_t id = htonl(UINT32_C(0x80000001));
     struct nn_iovec parts[] = { { &id, sizeof id }, { (void *)text, strlen(text) } };
     struct nn_msghdr message = { parts, DW_COUNT(parts), NULL, 0 };
-    for (int64_t since = dw_monotonic(); nn_sendmsg(bus->socket.nn, &message, 0) < 0;) {
+    for (int64_t since = dw_monotonic(), fresh = since;;) {
+        if (bus->socket.nn < 0 || is_broken(bus) || dw_monotonic() - fresh > OVERDUE) {
+            dw_socket_close(&bus->socket);
+            if (!dw_socket_open(&bus->socket, bus->state_dir, door_of(bus), DW_SOCKET_CONNECT, err))
+                return false;
+            fresh = dw_monotonic();
+        }
+        if (nn_sendmsg(bus->socket.nn, &message, 0) >= 0)
+            return true;
         if (!dw_state_is_locked(bus->state_dir))
             return dw_fail(err, DW_E_UNAVAILABLE, "no conductor runs on %s; start it with `conductor run`",
                            bus->state_dir);
         if (!worth_waiting(bus, since, watch, err))
             return false;
     }
-    return true;
+}
+
+/* Whether the conductor that bound the socket with that stamp has exited, be there a successor or not. */
+static bool has_left(const dw_bus *bus, uint64_t stamp)
+{
+    return !dw_state_is_locked(bus->state_dir) || dw_socket_stamp(bus->state_dir, door_of(bus)) != stamp;
 }
 
 static json_t *await_reply(dw_bus *bus, const dw_watch *watch, dw_error *err)
 {
+    uint64_t stamp = dw_socket_stamp(bus->state_dir, door_of(bus));
     void *body = NULL;
     int length = 0;
-    for (int64_t since = dw_monotonic(); (length = nn_recv(bus->socket.nn, &body, NN_MSG, 0)) < 0;)
+    for (int64_t since = dw_monotonic(); (length = nn_recv(bus->socket.nn, &body, NN_MSG, 0)) < 0;) {
+        if (is_broken(bus) || (dw_monotonic() - since > OVERDUE && has_left(bus, stamp)))
+            return dw_fail(err, DW_E_UNAVAILABLE,
+                           "the conductor stopped before it answered; see its log, and try again");
         if (!worth_waiting(bus, since, watch, err))
             return NULL;
+    }
     json_t *reply = dw_json_parse(body, (size_t)length, err);
     nn_freemsg(body);
     return reply;
@@ -100,7 +117,7 @@ static json_t *exchange(dw_bus *bus, const char *op, const char *id, const json_
     bool sent = transmit(bus, text, watch, err);
     json_t *reply = sent ? await_reply(bus, watch, err) : NULL;
     bus->unheard &= !sent || dw_json_bool(reply, "closing");
-    if (!reply)
+    if (!reply || dw_json_bool(reply, "closing"))
         dw_socket_close(&bus->socket);
     return reply;
 }

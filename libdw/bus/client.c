@@ -121,12 +121,15 @@ json_t *dw_client_ask(const dw_config *config, const char *op, const json_t *arg
     dw_json_set_str(request, "config", config->path);
     dw_auto(dw_bus) *bus = dw_bus_new(config->state_dir, NULL);
 
-    /* A conductor may be on its way out just now. What it never took up goes to its successor. */
+    /* A conductor may be on its way out just now, and its last replies can be lost with it. So we knock first: that is
+     * safe to repeat, and a conductor that answers it has decided to stay. */
     for (int64_t since = dw_monotonic();; dw_sleep(HANDOVER_RETRY_MS)) {
         if (!dw_state_is_locked(config->state_dir) && !start_conductor(config, err))
             return NULL;
-        json_t *result = dw_bus_ask(bus, op, request, watch, err);
-        if (result || err->code != DW_E_UNAVAILABLE || !dw_bus_unheard(bus) || dw_monotonic() - since > HANDOVER_LIMIT)
+        json_auto_t *welcome = dw_bus_ask(bus, "knock", NULL, watch, err);
+        json_t *result = welcome ? dw_bus_ask(bus, op, request, watch, err) : NULL;
+        bool taken_up = welcome && !dw_bus_unheard(bus);
+        if (result || taken_up || err->code != DW_E_UNAVAILABLE || dw_monotonic() - since > HANDOVER_LIMIT)
             return result;
     }
 }

@@ -6,6 +6,8 @@
 #include <nanomsg/reqrep.h>
 #include <unistd.h>
 
+#include "libdw/base/file.h"
+
 enum { SLICE_MS = 100, RECONNECT_MS = 5, RECONNECT_MAX_MS = 200, ENVELOPE_BYTES = 64 };
 
 static const char *const door_names[] = { [DW_DOOR_CLIENTS] = "clients.sock", [DW_DOOR_WORKERS] = "workers.sock" };
@@ -50,4 +52,10 @@ void dw_socket_close(dw_socket *socket)
     if (socket->folder >= 0)
         close(socket->folder);
     *socket = (dw_socket){ -1, -1 };
+}
+
+uint64_t dw_socket_stamp(const char *state_dir, dw_door door)
+{
+    dw_autofree char *path = dw_path_join(state_dir, door_names[door]);
+    return dw_file_stamp(path);
 }

@@ -12,3 +12,5 @@ typedef enum { DW_SOCKET_BIND, DW_SOCKET_CONNECT } dw_socket_side;
 
 bool dw_socket_open(dw_socket *socket, const char *state_dir, dw_door door, dw_socket_side side, dw_error *err);
 void dw_socket_close(dw_socket *socket);
+/* Differs for each conductor that binds that door. */
+uint64_t dw_socket_stamp(const char *state_dir, dw_door door);
