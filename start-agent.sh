@@ -21,8 +21,8 @@ case $agent in
     ;;
 --version) program=conductor ;;
 *)
-    case $agent in */*) agent= ;; esac
-    if [ ! -f "$root/agents/$agent/main.c" ]; then
+    if [ "$agent" != "${agent##*/}" ] || [ ! -f "$root/agents/$agent/main.c" ]; then
+        [ -z "$agent" ] || printf 'start-agent.sh: unknown agent "%s"\n\n' "$agent" >&2
         list_agents >&2
         exit 1
     fi
@@ -34,7 +34,8 @@ esac
 # Standard input and output belong to the MCP client. An editor starts several agents at once, so one builds and
 # the others wait.
 if [ ! -e "$root/build/complete" ]; then
-    if ! (cd "$root" && packaging/install-deps.sh --check build && flock Makefile make -j"$(nproc)") </dev/null >&2; then
+    if ! (cd "$root" && packaging/install-deps.sh --check build &&
+        flock Makefile make -j"$(nproc)" BUILD=build) </dev/null >&2; then
         echo "start-agent.sh: the build failed; run \`make deps all\` in $root" >&2
         exit 1
     fi

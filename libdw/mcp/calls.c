@@ -6,6 +6,7 @@ typedef struct mcp_call {
     mcp_request request; /* holds references to its id and params */
     size_t slot;
     atomic_bool cancelled;
+    atomic_bool withdrawn; /* cancelled by the client, which then wants no answer */
     json_int_t progress;
 } mcp_call;
 
@@ -64,7 +65,11 @@ static void *run_call(void *ctx)
     mcp_call *call = ctx;
     dw_error err;
     json_t *result = forward(call, &err);
-    if (atomic_load(&call->cancelled)) {
+    if (!result && atomic_load(&call->cancelled))
+        dw_error_set(
+            &err, DW_E_CANCELLED,
+            "the input ended, so the call was given up; keep it open until the answer, or use `conductor call`");
+    if (atomic_load(&call->withdrawn)) {
         json_decref(result);
         mcp_drop(&call->request);
     } else {
@@ -122,9 +127,14 @@ void mcp_call_tool(const mcp_request *request)
 void mcp_cancel(mcp_session *session, const json_t *id)
 {
     pthread_mutex_lock(&session->lock);
-    for (size_t slot = 0; slot < DW_MCP_MAX_CALLS; slot++)
-        if (session->calls[slot] && (!id || json_equal(session->calls[slot]->request.id, id)))
-            atomic_store(&session->calls[slot]->cancelled, true);
+    for (size_t slot = 0; slot < DW_MCP_MAX_CALLS; slot++) {
+        mcp_call *call = session->calls[slot];
+        if (!call || (id && !json_equal(call->request.id, id)))
+            continue;
+        if (id)
+            atomic_store(&call->withdrawn, true);
+        atomic_store(&call->cancelled, true);
+    }
     pthread_mutex_unlock(&session->lock);
 }
 

@@ -1,12 +1,25 @@
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
 #include "libdw/mcp/session.h"
 
 /* The caller holds the session's lock. */
 static void write_line(json_t *message)
 {
-    dw_autofree char *line = dw_json_dump(message, 0);
+    dw_autofree char *text = dw_json_dump(message, 0);
+    dw_autofree char *line = dw_format("%s\n", text);
     json_decref(message);
-    puts(line);
-    fflush(stdout);
+    /* Not through stdio, which drops the rest of a line when a client's non-blocking pipe is full. */
+    for (size_t sent = 0, length = strlen(line); sent < length;) {
+        ssize_t count = write(STDOUT_FILENO, line + sent, length - sent);
+        if (count >= 0)
+            sent += (size_t)count;
+        else if (errno == EAGAIN || errno == EINTR)
+            poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1);
+        else
+            return;
+    }
 }
 
 static void finish(const mcp_request *request, json_t *reply)

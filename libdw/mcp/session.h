@@ -54,6 +54,6 @@ void mcp_handle_line(mcp_session *session, const char *line, size_t length);
 
 /* calls.c */
 void mcp_call_tool(const mcp_request *request);
-/* Cancels the call with that id, or with NULL every call. */
+/* Cancels the call with that id, which gets no answer; or with NULL every call, and each is told so. */
 void mcp_cancel(mcp_session *session, const json_t *id);
 bool mcp_is_idle(mcp_session *session);
