@@ -1,0 +1,218 @@
+"""Who may decide what, and that nothing reaches Airflow otherwise."""
+
+import json
+import time
+
+import pytest
+
+from demo.airflow import Airflow, Dag
+from support.mcp import slow_config
+from support.product import TOKENS, base_config, eventually
+
+TRIGGER = "dw-connectors", "trigger_airflow_dag"
+POINTS = [{"metric": "rows", "source": "quick", "value": 1}]
+
+
+@pytest.fixture
+def airflow():
+    with Airflow(Dag("rebuild"), Dag("payout")) as airflow:
+        yield airflow
+
+
+@pytest.fixture
+def set_up(install, airflow, tmp_path):
+    def set_up(level="L2", **domain):
+        config = slow_config(tmp_path) | base_config(level, **domain)
+        login = {"username": airflow.username, "password": airflow.password}
+        config["connections"]["airflow"] = {"type": "airflow", "url": airflow.url, **login}
+        return install(config)
+
+    return set_up
+
+
+def propose(product, dag="rebuild", **conf):
+    return product.call(*TRIGGER, dagId=dag, conf=conf)["proposalId"]
+
+
+def state(product, id):
+    return product.ask("proposals", id)["state"]
+
+
+def refusal(product, *words, by="owner"):
+    return product.error(*words, "--as", by, status=1, token=TOKENS.get(by, "any"))
+
+
+def edit_domain(product, name="main", **changes):
+    product.config["domains"].setdefault(name, {}).update(changes)
+    product.configure(product.config)
+
+
+def levels(product):
+    return {domain["name"]: domain["level"] for domain in product.ask("status")["domains"]}
+
+
+def test_l0_only_reads(set_up, airflow):
+    product = set_up("L0")
+    assert product.call("dw-quality", "run_quality_check", datasetId="quick")["status"] == "passed"
+    assert "needs level L1" in product.call_error("dw-incidents", "monitor_metrics", dataPoints=POINTS)
+    assert "needs level L2" in product.call_error(*TRIGGER, dagId="rebuild")
+    assert product.ask("check")["skipped"] == "every domain is at L0"
+    assert airflow.requests == []
+
+
+def test_l1_records_and_proposes_nothing(set_up, airflow):
+    product = set_up("L1")
+    assert product.call("dw-incidents", "monitor_metrics", dataPoints=POINTS)["detections"] == []
+    assert "needs level L2" in product.call_error(*TRIGGER, dagId="rebuild")
+    assert product.ask("proposals") == {"proposals": []} and airflow.requests == []
+
+
+@pytest.mark.parametrize("level", ["L2", "L4"])
+def test_an_act_is_one_proposal_until_its_owner_approves(set_up, airflow, level):
+    product = set_up(level)
+    asked = product.call(*TRIGGER, dagId="rebuild", conf={"day": 1})
+    id = asked["proposalId"]
+    assert (asked["status"], asked["triggered"]) == ("awaiting_approval", False)
+    assert propose(product, day=1) == id != propose(product, day=2)
+    assert 'no argument "grant"' in product.call_error(*TRIGGER, dagId="rebuild", grant={"key": "mine"})
+    assert "not approved yet" in refusal(product, "done", id)
+    assert airflow.runs == []
+
+    approved = product.act("approve", id)
+    assert (approved["approval"]["by"], approved["approval"]["hash"]) == ("owner", approved["hash"])
+    eventually(lambda: state(product, id) == "done")
+    assert "cannot be approved" in refusal(product, "approve", id)
+    assert [run.conf for run in airflow.runs] == [{"day": 1}]
+
+
+def test_a_decision_needs_the_right_person_and_their_own_token(set_up):
+    product = set_up(approvers=["deputy"])
+    id = propose(product)
+    for command in "approve", "reject", "done":
+        assert "token is needed" in product.error(command, id, "--as", "owner", status=1)
+        for token in "guess", TOKENS["deputy"], product.config["people"]["owner"]["token_sha256"]:
+            assert "not owner's token" in product.error(command, id, "--as", "owner", status=1, token=token)
+        assert "ask owner" in refusal(product, command, id, by="bystander")
+        assert "not among" in refusal(product, command, id, by="stranger")
+    assert state(product, id) == "pending"
+    assert product.act("approve", id, by="deputy")["approval"]["by"] == "deputy"
+
+
+def test_a_rejection_is_final(set_up, airflow):
+    product = set_up()
+    id = propose(product)
+    rejected = product.act("reject", id, "--reason", "not today")
+    assert (rejected["state"], rejected["decidedBy"], rejected["reason"]) == ("rejected", "owner", "not today")
+    assert "is rejected" in refusal(product, "approve", id)
+    assert airflow.runs == []
+
+
+def test_silence_expires_and_grants_nothing(set_up, airflow):
+    product = set_up(approval_expires="1s")
+    watched = propose(product)
+    eventually(lambda: state(product, watched) == "expired")
+    unwatched = propose(product)
+    product.ask("shutdown")
+    time.sleep(1)
+    for id in watched, unwatched:
+        assert "is expired" in refusal(product, "approve", id)
+    assert airflow.runs == []
+
+
+def test_a_halt_holds_dispatch_across_a_restart(set_up, airflow):
+    product = set_up()
+    assert product.ask("halt") == {"halted": True}
+    kept, withdrawn = propose(product), propose(product, "payout")
+    for id in kept, withdrawn:
+        product.act("approve", id)
+    product.ask("shutdown")
+    assert product.ask("status")["halted"] and "skipped" not in product.ask("check")
+    assert "token" in product.error("resume", "--as", "owner", status=1)
+    assert "runs prop-1 itself" in refusal(product, "done", kept)
+    product.act("reject", withdrawn)
+    assert state(product, kept) == "approved" and airflow.runs == []
+    product.act("resume", by="bystander")
+    eventually(lambda: state(product, kept) == "done")
+    assert [run.dag_id for run in airflow.runs] == ["rebuild"]
+
+
+def test_a_loosening_edit_waits_for_a_present_owner(set_up):
+    product = set_up("L1")
+    product.pids()
+    product.config["people"]["newcomer"] = product.config["people"]["bystander"]
+    edit_domain(product, level="L2", owner="bystander")
+    for _ in range(2):  # the second time after a restart
+        status = product.ask("status")
+        assert status["domains"] == [{"name": "main", "level": "L1", "owner": "owner"}]
+        assert "people, domains is not in force" in status["warnings"][0]
+        product.ask("shutdown")
+    assert "needs level L2" in product.call_error(*TRIGGER, dagId="rebuild")
+    assert "present owner" in refusal(product, "config", "accept", by="bystander")
+    assert "new in the config" in refusal(product, "config", "accept", by="newcomer")
+
+    assert product.act("config", "accept") == {"accepted": ["people", "domains"], "by": "owner"}
+    id = propose(product)
+    assert "ask bystander" in refusal(product, "approve", id)
+    assert product.act("approve", id, by="bystander")["state"] == "approved"
+
+
+def test_neither_a_swapped_token_nor_an_emptied_config_takes_over(set_up):
+    product = set_up()
+    id, config = propose(product), product.config
+    product.configure({})
+    assert levels(product) == {"main": "L2"}
+    config["people"]["owner"] = config["people"]["bystander"]
+    product.configure(config)
+    for words in ("approve", id), ("config", "accept"):
+        assert "not owner's token" in product.error(*words, "--as", "owner", status=1, token=TOKENS["bystander"])
+
+
+def test_a_tightening_edit_takes_effect_and_is_not_undone_by_another(set_up, airflow):
+    product = set_up(approvers=["deputy"])
+    pending, approved = propose(product), propose(product, "payout")
+    product.ask("halt")
+    product.act("approve", approved)
+    edit_domain(product, approvers=[])
+    assert "ask owner" in refusal(product, "approve", pending, by="deputy")
+    edit_domain(product, level="L1")
+    assert "below L2" in refusal(product, "approve", pending)
+    product.act("resume")
+    edit_domain(product, level="L2", approvers=["deputy"])
+    assert levels(product) == {"main": "L1"}
+    assert state(product, approved) == "approved" and airflow.runs == []
+    product.act("config", "accept")
+    eventually(lambda: state(product, approved) == "done")
+
+
+def test_a_tightening_edit_needs_no_command_to_be_noticed(set_up):
+    product = set_up()
+    propose(product)  # which keeps the conductor from its idle exit
+    edit_domain(product, level="L1")
+    eventually(lambda: any(b'"tightened"' in path.read_bytes() for path in product.state.glob("ledger.db*")))
+
+
+def test_a_job_belongs_to_its_domain_or_else_the_strictest(set_up):
+    product = set_up()
+    product.config["jobs"] = {"pay": {"connection": "airflow", "id": "payout", "domain": "money"}}
+    edit_domain(product, "money", level="L2", owner="deputy")
+    edit_domain(product, "archive", level="L1")
+    id = propose(product, "payout")
+    assert "ask deputy" in refusal(product, "approve", id)
+    assert "the domain archive at L1" in product.call_error(*TRIGGER, dagId="rebuild")
+
+    product.config["jobs"]["pay"]["domain"] = "main"
+    product.config["connections"]["alias"] = dict(product.config["connections"]["airflow"])
+    product.configure(product.config)
+    assert product.ask("proposals", propose(product, "payout", again=True))["domain"] == "money"
+    assert "the domain archive" in product.call_error(*TRIGGER, dagId="payout", connection="alias")
+
+
+def test_no_request_can_spoil_the_list_of_proposals(set_up):
+    product = set_up()
+    for depth in 100, 2042, 2044:
+        arguments = '{"dagId": "rebuild", "conf": {"a": ' + "[" * depth + "]" * depth + "}}"
+        done = product.run("call", *TRIGGER, arguments)
+        assert done.returncode == 1 and "nest over 64 levels" in done.stderr
+    done = product.run("call", *TRIGGER, "-", stdin=json.dumps({"dagId": "rebuild", "conf": {"a": "x" * (9 << 20)}}))
+    assert done.returncode == 1 and "at most 16 KiB" in done.stderr
+    assert product.ask("proposals") == {"proposals": []}
