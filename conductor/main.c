@@ -30,14 +30,14 @@ int main(int argc, char **argv)
         json_auto_t *failure = json_pack("{s:o}", "error", dw_error_to_json(&err));
         if (in.options[OPTION_JSON])
             show_json(failure);
-        return dw_complain(&err);
+        return (int)dw_complain(&err);
     }
     if (!in.options[OPTION_JSON] && dw_json_is(result, "mode", "evaluation"))
         fputs("Evaluation: no config was found, so this is sample data.\n\n", stderr);
     (in.options[OPTION_JSON] ? show_json : in.command->show)(result);
     if (fflush(stdout) != 0) {
         dw_error_set(&err, DW_E_STORAGE, "cannot write the output");
-        return dw_complain(&err);
+        return (int)dw_complain(&err);
     }
     return (int)(in.command->judge ? in.command->judge(result) : DW_EXIT_OK);
 }

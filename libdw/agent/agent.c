@@ -53,12 +53,12 @@ int dw_agent_main(const dw_agent *agent, int argc, char **argv)
             return DW_EXIT_OK;
         default:
             dw_error_set(&err, DW_E_USAGE, "see `%s --help`", agent->name);
-            return dw_complain(&err);
+            return (int)dw_complain(&err);
         }
     }
     if (optind < argc) {
         dw_error_set(&err, DW_E_USAGE, "unexpected \"%s\"; see `%s --help`", argv[optind], agent->name);
-        return dw_complain(&err);
+        return (int)dw_complain(&err);
     }
 
     signal(SIGPIPE, SIG_IGN);
@@ -67,5 +67,5 @@ int dw_agent_main(const dw_agent *agent, int argc, char **argv)
     dw_auto(dw_config) *config = dw_config_load(config_path, &err);
     if (config)
         dw_worker_serve(agent, config, &err);
-    return dw_complain(&err);
+    return (int)dw_complain(&err);
 }

@@ -167,11 +167,11 @@ bool dw_worker_serve(const dw_agent *agent, const dw_config *config, dw_error *e
     for (bool started = false;; dw_sleep(RETRY_MS)) {
         if (say_hello(&w, bus, err)) {
             if (!started && !start_lanes(&w, identity, err))
-                _exit(dw_complain(err)); /* lanes that did start still use the config */
+                _exit((int)dw_complain(err)); /* lanes that did start still use the config */
             started = true;
             keep_pulse(&w, bus, err);
         } else if (err->code == DW_E_AUTH) {
-            _exit(dw_complain(err)); /* waiting mends nothing, while a restart reads the token anew */
+            _exit((int)dw_complain(err)); /* waiting mends nothing, while a restart reads the token anew */
         }
         if (!dw_equal(err->message, last.message))
             dw_log("waiting for the conductor: %s", err->message);
