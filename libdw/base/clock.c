@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <time.h>
 
 static const struct unit {
@@ -94,11 +95,17 @@ bool dw_time_parse(const char *rfc3339, int64_t *time, dw_error *err)
     return true;
 }
 
+/* Downwards also before 1970, where division alone would round up. */
+static int64_t round_down(int64_t time, int64_t step)
+{
+    return time - (time % step + step) % step;
+}
+
 dw_short_text dw_time_text(int64_t time)
 {
     dw_short_text out = { 0 };
     struct tm parts;
-    if (gmtime_r(&(time_t){ time / DW_SECOND }, &parts))
+    if (gmtime_r(&(time_t){ round_down(time, DW_SECOND) / DW_SECOND }, &parts))
         strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
     return out;
 }
@@ -111,16 +118,16 @@ int64_t dw_time_to_wall(int64_t time)
 
 int64_t dw_time_from_wall(int64_t wall)
 {
-    /* The offset is taken twice, since the first guess may lie on the other side of a clock change. */
-    int64_t guess = wall - (dw_time_to_wall(wall) - wall);
-    int64_t instant = wall - (dw_time_to_wall(guess) - guess);
-    /* A time that the clocks skip means the first instant after the gap. */
-    return dw_time_to_wall(instant) == wall ? instant : DW_MAX(guess, instant);
+    /* By the offsets on either side of a clock change. A time that comes twice means its first coming, and one that
+     * the clocks skip keeps the old offset, so that a skipped midnight is the end of the gap. */
+    int64_t before = wall - (dw_time_to_wall(wall - DW_DAY) - (wall - DW_DAY));
+    int64_t after = wall - (dw_time_to_wall(wall + DW_DAY) - (wall + DW_DAY));
+    return dw_time_to_wall(before) != wall && dw_time_to_wall(after) == wall ? after : before;
 }
 
 int64_t dw_bucket_start(int64_t time, int64_t bucket)
 {
-    return bucket < DW_DAY ? time / bucket * bucket : dw_time_from_wall(dw_time_to_wall(time) / bucket * bucket);
+    return bucket < DW_DAY ? round_down(time, bucket) : dw_time_from_wall(round_down(dw_time_to_wall(time), bucket));
 }
 
 int64_t dw_bucket_next(int64_t time, int64_t bucket)
@@ -141,7 +148,7 @@ static const struct unit *find_unit(const char *text, size_t length)
 bool dw_duration_parse(const char *text, int64_t *duration, dw_error *err)
 {
     double total = 0;
-    const char *rest = text;
+    const char *rest = dw_equal(text, "0") ? "0s" : text;
     do {
         char *end = NULL;
         double count = isdigit((unsigned char)*rest) ? strtod(rest, &end) : 0;
@@ -157,7 +164,7 @@ bool dw_duration_parse(const char *text, int64_t *duration, dw_error *err)
     } while (*rest);
     if (total > (double)(3660 * DW_DAY))
         return dw_fail(err, DW_E_LIMIT, "\"%.80s\" is longer than ten years", text);
-    *duration = (int64_t)total;
+    *duration = llround(total);
     return true;
 }
 

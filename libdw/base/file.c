@@ -75,6 +75,9 @@ bool dw_folder_create(const char *path, dw_error *err)
     }
     if (failed && errno != EEXIST)
         return dw_fail(err, DW_E_STORAGE, "cannot create the folder %s: %s", path, strerror(errno));
+    struct stat status;
+    if (failed && (stat(path, &status) < 0 || !S_ISDIR(status.st_mode)))
+        return dw_fail(err, DW_E_STORAGE, "%s is there but is not a folder; move it away", path);
     return true;
 }
 

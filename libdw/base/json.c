@@ -128,9 +128,9 @@ void dw_json_add(json_t *array, const char *text)
 char *dw_json_join(const json_t *array, const char *separator)
 {
     dw_buf out = { 0 };
-    dw_json_each(item, array) {
-        dw_buf_separate(&out, separator);
-        dw_buf_puts(&out, json_is_string(item) ? json_string_value(item) : "?");
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const char *text = json_string_value(json_array_get(array, i));
+        dw_buf_printf(&out, "%s%s", i ? separator : "", text ? text : "?");
     }
     return dw_buf_take(&out);
 }

@@ -29,7 +29,8 @@ void dw_nearest_offer(dw_nearest *nearest, const char *name)
         return;
     size_t distance = edit_distance(nearest->wanted, name);
     bool contained = length >= 3 && strcasestr(name, nearest->wanted);
-    if (distance > DW_MAX((size_t)2, length / 3) && !contained)
+    bool unrelated = distance >= DW_MAX(length, strlen(name)); /* as any two short names are within two edits */
+    if (unrelated || (distance > DW_MAX((size_t)2, length / 3) && !contained))
         return;
 
     for (size_t i = 0; name && i < DW_COUNT(nearest->names); i++) {

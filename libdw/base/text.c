@@ -114,7 +114,7 @@ dw_short_text dw_figure(double number)
 {
     dw_short_text out = { 0 };
     if (!(fabs(number) >= 999.5 && fabs(number) < 1e18)) {
-        snprintf(out.text, sizeof out.text, "%.4g", number);
+        snprintf(out.text, sizeof out.text, "%.4g", number == 0 ? 0 : number); /* never -0 */
         return out;
     }
     char digits[24];
