@@ -53,6 +53,8 @@ static char *absolute(const char *path)
 
 dw_config *dw_config_load(const char *path, dw_error *err)
 {
+    if (path && !*path) /* as from an unset shell variable */
+        return dw_fail(err, DW_E_CONFIG, "the config's path is empty; give --config a file, or leave it out");
     dw_autofree char *found = locate(path);
     dw_autofree char *bundled = evaluation_config();
     dw_autofree char *sample = absolute(bundled);

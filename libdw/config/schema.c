@@ -1,6 +1,8 @@
 /* Every key of the config. docs/configuration.md explains them. */
 #include "libdw/config/schema.h"
 
+#include <ctype.h>
+
 #include "libdw/base/clock.h"
 #include "libdw/base/file.h"
 
@@ -19,7 +21,9 @@ static bool check_timezone(json_t *value, dw_error *err)
     const char *name = json_string_value(value);
     dw_autofree char *path = dw_format("/usr/share/zoneinfo/%s", name);
     dw_auto(dw_buf) zone = { 0 };
-    if (dw_equal(name, "UTC") || (dw_file_read(path, DW_MIB, &zone, err) && dw_starts_with(zone.data, "TZif")))
+    /* Not a path, which the C library would silently take for UTC, nor "localtime", which no warehouse knows. */
+    bool named = isupper((unsigned char)*name);
+    if (dw_equal(name, "UTC") || (named && dw_file_read(path, DW_MIB, &zone, err) && dw_starts_with(zone.data, "TZif")))
         return true;
     return dw_fail(err, DW_E_CONFIG, "\"%s\" is not in this system's tzdata; use a name like Europe/Berlin", name);
 }

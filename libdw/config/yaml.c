@@ -5,14 +5,16 @@
 #include "libdw/config/schema.h"
 
 /* Aliases can make a small file endless or huge. */
-enum { MAX_DEPTH = 32, MAX_VALUES = 1000000 };
+enum { MAX_DEPTH = 32, MAX_VALUES = 1000000, MAX_TEXT_MIB = 32 };
+
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 typedef struct reader {
     const char *path;
     yaml_document_t document;
     json_t *warnings;
     json_t *references; /* checked last, as they may point forward: [{section, name, place}] */
-    size_t values;
+    size_t values, bytes;
     dw_arena arena;
 } reader;
 
@@ -61,6 +63,15 @@ static bool is_null(const yaml_node_t *node)
     return is_plain(node) && (!*scalar(node) || dw_equal(scalar(node), "~") || dw_equal_fold(scalar(node), "null"));
 }
 
+static bool within_limits(reader *r, place at, dw_error *err)
+{
+    r->bytes += strlen(at.key_path) + (scalar(at.node) ? at.node->data.scalar.length : 0);
+    if (at.depth <= MAX_DEPTH && ++r->values <= MAX_VALUES && r->bytes <= MAX_TEXT_MIB * DW_MIB)
+        return true;
+    return complain(r, at, err, "nests more than %d deep, or expands past %d values or %d MiB; check its aliases",
+                    MAX_DEPTH, MAX_VALUES, MAX_TEXT_MIB);
+}
+
 static const dw_field *find_field(const dw_field *fields, const char *name, const char *what, dw_error *err)
 {
     dw_nearest nearest = { .wanted = name };
@@ -71,7 +82,7 @@ static const dw_field *find_field(const dw_field *fields, const char *name, cons
         dw_nearest_offer(&nearest, field->name);
         dw_buf_printf(&known, "%s%s", known.length ? ", " : "use one of ", field->name);
     }
-    dw_error_set(err, DW_E_CONFIG, "unknown %s \"%s\"", what, name);
+    dw_error_set(err, DW_E_CONFIG, "unknown %s \"%.100s\"", what, name);
     return dw_nearest_advise(&nearest, dw_buf_str(&known), err);
 }
 
@@ -94,7 +105,7 @@ static json_t *from_text(const char *text, const dw_field *field, dw_error *err)
         dw_json_add(choices, *choice);
     }
     dw_autofree char *list = dw_json_join(choices, ", ");
-    return dw_fail(err, DW_E_CONFIG, "\"%s\" is not one of %s", text, list);
+    return dw_fail(err, DW_E_CONFIG, "\"%.100s\" is not one of %s", text, list);
 }
 
 static json_t *convert_scalar(reader *r, place at, const dw_field *field, dw_error *err)
@@ -102,6 +113,9 @@ static json_t *convert_scalar(reader *r, place at, const dw_field *field, dw_err
     const char *text = scalar(at.node);
     if (!text)
         return complain(r, at, err, "must be a single value; quote it if it starts with a bracket or a brace");
+    /* In {a: f(x, y)} the comma ends the value, and "y)" is a key that has none. */
+    if (is_null(at.node) || (field->required && !*text))
+        return complain(r, at, err, "has no value; give it one, and quote a value that holds a comma");
     json_t *value = from_text(text, field, err);
     if (!value)
         return blame(r, at, err);
@@ -124,24 +138,39 @@ static json_t *convert_list(reader *r, place at, const dw_field *field, dw_error
     return dw_take(list);
 }
 
+static bool gather(reader *r, place at, json_t *entries, dw_error *err);
+
+/* Of `<<: [*a, *b]`, the first wins. */
+static bool merge(reader *r, place at, json_t *entries, dw_error *err)
+{
+    if (at.node->type != YAML_SEQUENCE_NODE)
+        return gather(r, at, entries, err);
+    for (yaml_node_item_t *item = at.node->data.sequence.items.top; item > at.node->data.sequence.items.start; item--)
+        if (!gather(r, inside(r, at, item[-1], ""), entries, err))
+            return false;
+    return true;
+}
+
 /* Gathers a mapping's entries as {key: [key node, value node]}, following `<<` merges. */
 static bool gather(reader *r, place at, json_t *entries, dw_error *err)
 {
     if (at.node->type != YAML_MAPPING_NODE)
         return complain(r, at, err, "must be a mapping of `key: value` entries; check the indentation");
-    if (at.depth > MAX_DEPTH || ++r->values > MAX_VALUES)
-        return complain(r, at, err, "merges nest more than %d deep, or repeat too much", MAX_DEPTH);
+    if (!within_limits(r, at, err))
+        return false;
     json_auto_t *own = json_object();
     for (yaml_node_pair_t *pair = at.node->data.mapping.pairs.start; pair < at.node->data.mapping.pairs.top; pair++) {
         place key = inside(r, at, pair->key, "");
         const char *name = scalar(key.node);
         if (!name)
             return complain(r, key, err, "a key must be plain text; quote a value that holds braces");
+        if (!within_limits(r, key, err))
+            return false;
         if (json_object_get(own, name))
             return complain(r, key, err, "\"%s\" is given twice; keep one", name);
         if (!dw_equal(name, "<<"))
             json_object_set_new(own, name, json_pack("[i, i]", pair->key, pair->value));
-        else if (!gather(r, inside(r, at, pair->value, ""), entries, err))
+        else if (!merge(r, inside(r, at, pair->value, ""), entries, err))
             return false;
     }
     json_object_update(entries, own);
@@ -224,8 +253,8 @@ static json_t *convert(reader *r, place at, const dw_field *field, dw_error *err
         [DW_FIELD_VARIANT] = convert_variant, [DW_FIELD_MAP] = convert_mapping,     [DW_FIELD_LIST] = convert_list,
         [DW_FIELD_ANY] = convert_any,
     };
-    if (at.depth > MAX_DEPTH || ++r->values > MAX_VALUES)
-        return complain(r, at, err, "nests more than %d deep, or holds more than %d values", MAX_DEPTH, MAX_VALUES);
+    if (!within_limits(r, at, err))
+        return NULL;
     json_auto_t *value = converters[field->kind](r, at, field, err);
     if (value && field->finish && !field->finish(value, err))
         return blame(r, at, err);
@@ -282,6 +311,11 @@ static bool check_syntax(const char *path, const dw_buf *text, dw_error *err)
     if (parser.error == YAML_READER_ERROR)
         dw_error_set(err, DW_E_CONFIG, "%s: %s at byte %zu; save the file as UTF-8", path, problem,
                      parser.problem_offset);
+    else if (problem && strstr(dw_buf_str(text), NO_BREAK_SPACE))
+        dw_error_set(err, DW_E_CONFIG,
+                     "%s:%zu: not valid YAML: %s; the file holds no-break spaces, as text copied from a web page does; "
+                     "replace them with plain ones",
+                     path, line + 1, problem);
     else if (problem)
         dw_error_set(err, DW_E_CONFIG,
                      "%s:%zu: not valid YAML: %s; check the indentation (no tabs), and quote values that hold "
