@@ -2,7 +2,9 @@
 
 #include <sqlite3.h>
 
-enum { BUSY_TIMEOUT_MS = 10000 };
+#include "libdw/base/clock.h"
+
+enum { BUSY_TIMEOUT_MS = 10000, BUSY_RETRY_MS = 5 };
 
 struct dw_store {
     sqlite3 *db;
@@ -27,6 +29,14 @@ static void *storage_error(const dw_store *store, dw_error *err)
 static bool run_script(dw_store *store, const char *script, dw_error *err)
 {
     return sqlite3_exec(store->db, script, NULL, NULL, NULL) == SQLITE_OK || storage_error(store, err);
+}
+
+/* On a full disk SQLite may roll back the whole transaction. What followed would then be committed piecemeal. */
+static bool check_transaction(const dw_store *store, dw_error *err)
+{
+    if (store->depth && sqlite3_get_autocommit(store->db))
+        return dw_fail(err, DW_E_STORAGE, "%s: an earlier failure undid this transaction; check the disk", store->path);
+    return true;
 }
 
 static sqlite3_stmt *prepare(dw_store *store, const char *sql, dw_error *err)
@@ -76,7 +86,7 @@ json_t *dw_sqlite_row(sqlite3_stmt *statement)
 
 static bool execute(dw_store *store, const char *sql, const dw_value *values, json_t *rows, dw_error *err)
 {
-    sqlite3_stmt *statement = prepare(store, sql, err);
+    sqlite3_stmt *statement = check_transaction(store, err) ? prepare(store, sql, err) : NULL;
     if (!statement)
         return false;
     bind(statement, values);
@@ -103,7 +113,7 @@ json_t *dw_store_rows(dw_store *store, const char *sql, const dw_value *values, 
 
 bool dw_store_begin(dw_store *store, dw_error *err)
 {
-    if (!run_script(store, store->depth ? "savepoint inner" : "begin immediate", err))
+    if (!check_transaction(store, err) || !run_script(store, store->depth ? "savepoint inner" : "begin immediate", err))
         return false;
     store->depth++;
     return true;
@@ -111,6 +121,7 @@ bool dw_store_begin(dw_store *store, dw_error *err)
 
 bool dw_store_end(dw_store *store, bool ok, dw_error *err)
 {
+    ok = ok && check_transaction(store, err);
     bool outermost = --store->depth == 0;
     if (ok && run_script(store, outermost ? "commit" : "release inner", err))
         return true;
@@ -145,7 +156,7 @@ static bool migrate(dw_store *store, const char *const *migrations, dw_error *er
         return false;
     bool ok = read_version(store, migrations, &version, err);
     for (; ok && migrations[version]; version++) {
-        dw_autofree char *script = dw_format("%s; pragma user_version = %lld", migrations[version], version + 1LL);
+        dw_autofree char *script = dw_format("%s\n; pragma user_version = %lld", migrations[version], version + 1LL);
         ok = run_script(store, script, err);
     }
     return dw_store_end(store, ok, err);
@@ -161,11 +172,23 @@ static dw_store *connect(const char *path, int flags, const char *const *migrati
     return read_version(store, migrations, version, err) ? dw_take(store) : NULL;
 }
 
+/* When two connections switch a new file at once, SQLite fails one of them without waiting. */
+static bool use_wal(dw_store *store, dw_error *err)
+{
+    int64_t deadline = dw_monotonic() + BUSY_TIMEOUT_MS;
+    while (!run_script(store, "pragma journal_mode = wal; pragma synchronous = full", err)) {
+        if (sqlite3_errcode(store->db) != SQLITE_BUSY || dw_monotonic() >= deadline)
+            return false;
+        dw_sleep(BUSY_RETRY_MS);
+    }
+    return true;
+}
+
 dw_store *dw_store_open(const char *path, const char *const *migrations, dw_error *err)
 {
     int64_t version = 0;
     dw_auto(dw_store) *store = connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, migrations, &version, err);
-    if (!store || !run_script(store, "pragma journal_mode = wal; pragma synchronous = full", err))
+    if (!store || !use_wal(store, err))
         return NULL;
     return !migrations[version] || migrate(store, migrations, err) ? dw_take(store) : NULL;
 }
