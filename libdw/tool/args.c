@@ -24,6 +24,12 @@ static double max_of(const dw_arg *arg)
     return arg->max != 0 ? arg->max : types[arg->type].default_max;
 }
 
+/* A number with neither bound may be negative. */
+static bool has_min(const dw_arg *arg)
+{
+    return arg->min != 0 || (arg->max != 0 && types[arg->type].default_max == 0);
+}
+
 static json_t *choices_of(const dw_arg *arg)
 {
     json_t *choices = json_array();
@@ -39,10 +45,11 @@ static json_t *schema_of(const dw_arg *arg)
     json_t *schema = json_pack("{s:s, s:s*}", "type", types[arg->type].name, "description", arg->summary);
     if (arg->choices) {
         json_object_set_new(schema, "enum", choices_of(arg));
-    } else if (max_of(arg) != 0) {
-        if (arg->min != 0 || !types[arg->type].default_max)
+    } else {
+        if (has_min(arg))
             json_object_set_new(schema, types[arg->type].min_key, dw_json_number(arg->min));
-        json_object_set_new(schema, types[arg->type].max_key, dw_json_number(max_of(arg)));
+        if (max_of(arg) != 0)
+            json_object_set_new(schema, types[arg->type].max_key, dw_json_number(max_of(arg)));
     }
     if (arg->dflt)
         json_object_set_new(schema, "default", json_loads(arg->dflt, JSON_DECODE_ANY, NULL));
@@ -79,8 +86,8 @@ static bool check_bounds(const dw_arg *arg, const json_t *value, const char *pat
 {
     double size =
         json_is_number(value) ? json_number_value(value) : (double)(json_string_length(value) + json_array_size(value));
-    bool low = size < arg->min;
-    if (max_of(arg) == 0 || (!low && size <= max_of(arg)))
+    bool low = has_min(arg) && size < arg->min;
+    if (!low && (max_of(arg) == 0 || size <= max_of(arg)))
         return true;
     return dw_fail(err, low ? DW_E_INVALID : DW_E_LIMIT, "%s must be at %s %s%s, not %s", path, low ? "least" : "most",
                    dw_figure(low ? arg->min : max_of(arg)).text, types[arg->type].unit, dw_figure(size).text);
@@ -101,6 +108,8 @@ static json_t *check(const dw_arg *arg, json_t *value, const char *path, dw_erro
         if (!dw_json_has(choices, json_string_value(value)))
             return dw_fail(err, DW_E_INVALID, "%s must be one of %s", path, list);
     }
+    if (arg->type == DW_INTEGER && json_is_real(value))
+        return dw_json_number(json_real_value(value)); /* 3.0 reaches the handler as 3 */
     if (!arg->of)
         return json_incref(value);
     if (arg->type == DW_OBJECT)
