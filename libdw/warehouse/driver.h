@@ -9,8 +9,16 @@ typedef struct dw_query {
     const dw_watch *watch;
 } dw_query;
 
+#define DW_ONLY_ONE_QUERY "only one statement may run, and it must be a read-only query"
+
 /* Takes over the row. Returning false, with `err` set, ends the query. */
 typedef bool dw_row_fn(void *ctx, json_t *row, dw_error *err);
+
+/* A count since the epoch, as seconds. Its size tells its unit, for any time from 1974 on. */
+#define DW_EPOCH_SQL(count)                                                                                            \
+    "case when " count " > 100000000000000000 then " count " / 1000000000 when " count                                 \
+    " > 100000000000000 then " count " / 1000000 when " count " > 100000000000 then " count " / 1000 else " count      \
+    " end"
 
 typedef struct dw_column_kind {
     const char *type_pattern; /* a glob, in lower case */

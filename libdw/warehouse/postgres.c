@@ -5,6 +5,7 @@
 
 enum {
     POLL_MS = 100,
+    OID_BOOL = 16,
     OID_INT8 = 20,
     OID_INT2 = 21,
     OID_INT4 = 23,
@@ -15,12 +16,13 @@ enum {
 #define CONNECT_TIMEOUT_SECONDS "10"
 
 typedef struct session {
-    PGconn *conn;
+    PGconn *conn; /* NULL once a query was given up on, until the next one connects again */
+    char *url;
     const char *timezone;
-    bool abandoned; /* a query was given up on, so nothing more can be sent */
 } session;
 
-/* By SQLSTATE. The server's own words are passed on only where they cannot quote a row. */
+/* By SQLSTATE. The server's own words are passed on only where they cannot quote a row. Once rows are being read, even
+ * "relation x does not exist" can, so from then on no DW_E_QUERY keeps them. */
 static const struct {
     const char *prefix;
     dw_code code;
@@ -29,7 +31,7 @@ static const struct {
     { "42501", DW_E_AUTH, NULL, "grant this role USAGE on the schema and SELECT on the table" },
     { "42", DW_E_QUERY },
     { "0A", DW_E_QUERY },
-    { "25", DW_E_QUERY },
+    { "25", DW_E_QUERY, DW_ONLY_ONE_QUERY },
     { "3F", DW_E_QUERY },
     { "54", DW_E_QUERY },
     { "57014", DW_E_TIMEOUT },
@@ -46,6 +48,10 @@ static const struct {
 static void *connection_error(const session *s, const char *doing, dw_error *err)
 {
     const char *message = PQerrorMessage(s->conn);
+    /* Of several addresses tried, the one that answered knows the cause. */
+    const char *answer = strstr(message, "FATAL:");
+    for (const char *end; answer && (end = strchr(message, '\n')) && end < answer;)
+        message = end + 1;
     int length = (int)strcspn(message, "\n");
     if (PQconnectionNeedsPassword(s->conn) || strstr(message, "authentication failed"))
         return dw_fail(err, DW_E_AUTH, "%.*s; check the user and password in the connection's `url`", length, message);
@@ -53,7 +59,7 @@ static void *connection_error(const session *s, const char *doing, dw_error *err
                    length, message);
 }
 
-static void *result_error(const session *s, const PGresult *result, dw_error *err)
+static void *result_error(const session *s, const PGresult *result, bool running, dw_error *err)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     if (!state)
@@ -61,6 +67,8 @@ static void *result_error(const session *s, const PGresult *result, dw_error *er
     size_t i = 0;
     while (!dw_starts_with(state, failures[i].prefix))
         i++;
+    if (running && failures[i].code == DW_E_QUERY && !failures[i].instead)
+        i = DW_COUNT(failures) - 1;
     dw_error_set(err, failures[i].code, "%s (SQLSTATE %s)",
                  failures[i].instead ? failures[i].instead : PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
                  state);
@@ -75,6 +83,8 @@ static json_t *cell(const PGresult *result, int row, int column)
     if (PQgetisnull(result, row, column))
         return json_null();
     switch (PQftype(result, column)) {
+    case OID_BOOL:
+        return json_integer(*text == 't'); /* as in SQLite */
     case OID_INT2:
     case OID_INT4:
     case OID_INT8:
@@ -88,22 +98,30 @@ static json_t *cell(const PGresult *result, int row, int column)
     }
 }
 
-static bool deliver(const session *s, const PGresult *result, dw_row_fn *on_row, void *ctx, dw_error *err)
+/* Where the answers to one request go. */
+typedef struct receiver {
+    dw_row_fn *on_row; /* NULL while no row of the user's is being read */
+    void *ctx;
+    int columns;
+} receiver;
+
+static bool deliver(const session *s, const PGresult *result, receiver *to, dw_error *err)
 {
     ExecStatusType status = PQresultStatus(result);
     if (status != PGRES_SINGLE_TUPLE && status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
-        return result_error(s, result, err);
-    for (int i = 0; on_row && i < PQntuples(result); i++) {
+        return result_error(s, result, to->on_row, err);
+    to->columns = PQnfields(result);
+    for (int i = 0; to->on_row && i < PQntuples(result); i++) {
         json_t *row = json_object();
         for (int column = 0; column < PQnfields(result); column++)
             json_object_set_new(row, PQfname(result, column), cell(result, i, column));
-        if (!on_row(ctx, row, err))
+        if (!to->on_row(to->ctx, row, err))
             return false;
     }
     return true;
 }
 
-/* Stops the work on the server too, where it would go on costing. */
+/* Stops the work on the server too, where it would go on costing and keep its locks. */
 static bool abandon(session *s)
 {
     PGcancel *cancel = PQgetCancel(s->conn);
@@ -111,7 +129,7 @@ static bool abandon(session *s)
     if (cancel)
         PQcancel(cancel, ignored, sizeof ignored);
     PQfreeCancel(cancel);
-    s->abandoned = true;
+    PQfinish(dw_take(s->conn));
     return false;
 }
 
@@ -127,50 +145,88 @@ static bool await_result(session *s, const dw_watch *watch, dw_error *err)
     return true;
 }
 
-/* The extended protocol, in which the server itself refuses a second statement. */
-static bool execute(session *s, const dw_query *query, dw_row_fn *on_row, void *ctx, dw_error *err)
+/* Takes every answer to the request that was just `sent`. */
+static bool receive(session *s, bool sent, const dw_watch *watch, receiver *to, dw_error *err)
 {
-    if (s->abandoned)
-        return dw_fail(err, DW_E_UNAVAILABLE, "an earlier query on this connection was stopped; try again");
-    dw_auto(dw_arena) arena = { 0 };
-    const char **values = dw_arena_alloc(&arena, json_array_size(query->params), sizeof *values);
-    int count = 0;
-    dw_json_each(param, query->params)
-        values[count++] =
-            json_is_number(param) ? dw_arena_text(&arena, dw_json_dump(param, 0)) : json_string_value(param);
-    if (!PQsendQueryParams(s->conn, query->sql, count, NULL, values, NULL, NULL, 0))
-        return connection_error(s, "the connection was lost", err);
-    PQsetSingleRowMode(s->conn);
-
+    if (!sent) {
+        connection_error(s, "the connection was lost", err);
+        return abandon(s);
+    }
+    if (to->on_row)
+        PQsetSingleRowMode(s->conn);
     for (bool ok = true;;) {
-        if (!await_result(s, query->watch, err))
+        if (!await_result(s, watch, ok ? err : &(dw_error){ 0 }))
             return abandon(s);
         PGresult *result = PQgetResult(s->conn);
         if (!result)
             return ok;
         bool server_failed = PQresultStatus(result) == PGRES_FATAL_ERROR;
-        ok = ok && deliver(s, result, on_row, ctx, err);
+        ok = ok && deliver(s, result, to, err);
         PQclear(result);
         if (!ok && !server_failed)
             return abandon(s);
     }
 }
 
+static bool command(session *s, const char *sql, int count, const char *const *values, const dw_watch *watch,
+                    dw_error *err)
+{
+    return receive(s, PQsendQueryParams(s->conn, sql, count, NULL, values, NULL, NULL, 0), watch, &(receiver){ 0 },
+                   err);
+}
+
+/* The extended protocol, in which the server itself refuses a second statement. A read-only transaction still allows
+ * COPY TO a file, LOCK and COMMIT, so what has no columns is not run. */
+static bool execute(session *s, const dw_query *query, receiver *to, dw_error *err)
+{
+    dw_auto(dw_arena) arena = { 0 };
+    const char **values = dw_arena_alloc(&arena, json_array_size(query->params), sizeof *values);
+    int count = 0;
+    dw_json_each(param, query->params)
+        values[count++] =
+            json_is_number(param) ? dw_arena_text(&arena, dw_json_dump(param, 0)) : json_string_value(param);
+    receiver shape = { 0 };
+    if (!receive(s, PQsendPrepare(s->conn, "", query->sql, count, NULL), query->watch, &shape, err) ||
+        !receive(s, PQsendDescribePrepared(s->conn, ""), query->watch, &shape, err))
+        return false;
+    if (!shape.columns)
+        return dw_fail(err, DW_E_QUERY, DW_ONLY_ONE_QUERY);
+    return receive(s, PQsendQueryPrepared(s->conn, "", count, values, NULL, NULL, 0), query->watch, to, err);
+}
+
+static void ignore_notice(DW_UNUSED void *ctx, DW_UNUSED const char *message)
+{
+}
+
+static bool dial(session *s, dw_error *err)
+{
+    /* The URL comes after our defaults, so it can override them. */
+    const char *const keys[] = { "connect_timeout", "fallback_application_name", "dbname", "client_encoding", NULL };
+    const char *const values[] = { CONNECT_TIMEOUT_SECONDS, "dataworkers", s->url, "UTF8", NULL };
+    PQfinish(s->conn);
+    s->conn = PQconnectdbParams(keys, values, true);
+    PQsetNoticeProcessor(s->conn, ignore_notice, NULL);
+    return PQstatus(s->conn) == CONNECTION_OK || connection_error(s, "cannot connect", err);
+}
+
 /* Each query has a read-only transaction with its own settings, so none can loosen them for the next, and a pooler
  * in transaction mode does no harm. The server keeps the timeout as well, in case this process dies. */
 static bool run_query(void *connection, const dw_query *query, dw_row_fn *on_row, void *ctx, dw_error *err)
 {
+    static const char configure[] =
+        "select set_config('TimeZone', $1, true), set_config('statement_timeout', $2, true), "
+        "set_config('standard_conforming_strings', 'on', true)";
     session *s = connection;
+    if (PQstatus(s->conn) != CONNECTION_OK && !dial(s, err))
+        return false;
     int64_t left = DW_MAX(query->watch->deadline - dw_monotonic(), 1);
-    json_auto_t *settings = json_pack("[s, I]", s->timezone, (json_int_t)DW_MIN(left, INT32_MAX));
-    const dw_query begin = { "begin read only", NULL, query->watch };
-    const dw_query configure = { "select set_config('TimeZone', $1, true), set_config('statement_timeout', $2, true), "
-                                 "set_config('standard_conforming_strings', 'on', true)",
-                                 settings, query->watch };
-    bool ok = execute(s, &begin, NULL, NULL, err) && execute(s, &configure, NULL, NULL, err) &&
-              execute(s, query, on_row, ctx, err);
+    dw_autofree char *timeout = dw_format("%d", (int)DW_MIN(left, INT32_MAX));
+    bool ok = command(s, "begin read only", 0, NULL, query->watch, err) &&
+              command(s, configure, 2, DW_LIST(s->timezone, timeout), query->watch, err) &&
+              execute(s, query, &(receiver){ on_row, ctx }, err);
     dw_watch brief = dw_watch_within(NULL, 10 * DW_SECOND);
-    execute(s, &(dw_query){ "rollback", NULL, &brief }, NULL, NULL, &(dw_error){ 0 });
+    if (s->conn)
+        command(s, "rollback", 0, NULL, &brief, &(dw_error){ 0 });
     return ok;
 }
 
@@ -178,18 +234,15 @@ static void disconnect(void *connection)
 {
     dw_autofree session *s = connection;
     PQfinish(s->conn);
-}
-
-static void ignore_notice(DW_UNUSED void *ctx, DW_UNUSED const char *message)
-{
+    free(s->url);
 }
 
 /* libpq's complaints about a bad URL quote it, password and all; and a password with a bare @ or / ends up in the
- * host or the port, which they quote too. */
+ * host or the port, which they quote too. An empty URL would mean whatever server is local. */
 static bool check_url(const char *url, dw_error *err)
 {
     PQconninfoOption *options = PQconninfoParse(url, NULL);
-    bool ok = options;
+    bool ok = options && url[strspn(url, " \t\r\n")];
     for (const PQconninfoOption *option = options; ok && option->keyword; option++) {
         if (option->val && dw_equal(option->keyword, "port"))
             ok = !option->val[strspn(option->val, "0123456789,")];
@@ -207,30 +260,31 @@ static void *connect_to(const dw_config *config, const json_t *settings, dw_erro
     dw_autofree char *url = dw_config_expand(config, dw_json_str(settings, "url"), err);
     if (!url || !check_url(url, err))
         return NULL;
-    /* The URL comes after our defaults, so it can override them. */
-    const char *const keys[] = { "connect_timeout", "fallback_application_name", "dbname", "client_encoding", NULL };
-    const char *const values[] = { CONNECT_TIMEOUT_SECONDS, "dataworkers", url, "UTF8", NULL };
     session *s = dw_alloc(1, sizeof *s);
-    *s = (session){ PQconnectdbParams(keys, values, true), dw_json_str(config->root, "timezone") };
-    if (PQstatus(s->conn) != CONNECTION_OK) {
-        connection_error(s, "cannot connect", err);
-        disconnect(s);
-        return NULL;
-    }
-    PQsetNoticeProcessor(s->conn, ignore_notice, NULL);
-    return s;
+    *s = (session){ NULL, dw_take(url), dw_json_str(config->root, "timezone") };
+    if (dial(s, err))
+        return s;
+    disconnect(s);
+    return NULL;
 }
 
-/* date_part() gives a float, and is several times faster than extract(), which gives a numeric. */
-static const char from_time[] = "cast(floor(date_part('epoch', cast({} as timestamptz))) as bigint)";
-static const char from_number[] = "cast(trunc(case when {} > 100000000000 then {} / 1000 else {} end) as bigint)";
+/* date_part() gives a float, and is several times faster than extract(), which gives a numeric. An infinite time
+ * counts as none. */
+#define FROM_TIME(time)                                                                                                \
+    "cast(floor(nullif(nullif(date_part('epoch', cast(" time " as timestamptz)), 'Infinity'), '-Infinity')) as "       \
+    "bigint)"
+#define FROM_NUMBER(number) "cast(trunc(" DW_EPOCH_SQL(number) ") as bigint)"
+static const char from_time[] = FROM_TIME("{}");
+static const char from_number[] = FROM_NUMBER("{}");
+static const char from_text[] =
+    "case when {} ~ '^[0-9.]+$' then " FROM_NUMBER("cast({} as numeric)") " else " FROM_TIME("nullif({}, '')") " end";
 
 static const dw_column_kind kinds[] = {
     { "*]", "other" },
     { "timestamp*", "time", from_time },
     { "date", "time", from_time },
-    { "text", "text", from_time },
-    { "character*", "text", from_time },
+    { "text", "text", from_text },
+    { "character*", "text", from_text },
     { "smallint", "number" },
     { "integer", "number", from_number },
     { "bigint", "number", from_number },
@@ -249,8 +303,10 @@ const dw_driver dw_postgres_driver = {
                   "from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace "
                   "where c.relkind in ('r', 'p', 'v', 'm', 'f') and n.nspname !~ '^(pg_|information_schema$)' "
                   "order by pg_catalog.pg_table_is_visible(c.oid) desc, 1, 2",
-    .columns_sql = "select a.attname as name, pg_catalog.format_type(a.atttypid, a.atttypmod) as type "
+    .columns_sql = "select a.attname as name, pg_catalog.format_type("
+                   "case t.typtype when 'd' then t.typbasetype else t.oid end, a.atttypmod) as type "
                    "from pg_catalog.pg_attribute a join pg_catalog.pg_class c on c.oid = a.attrelid "
+                   "join pg_catalog.pg_type t on t.oid = a.atttypid "
                    "join pg_catalog.pg_namespace n on n.oid = c.relnamespace "
                    "where n.nspname = $1 and c.relname = $2 and a.attnum > 0 and not a.attisdropped order by a.attnum",
     .kinds = kinds,

@@ -10,6 +10,15 @@ static void close_database(void *db)
     sqlite3_close(db);
 }
 
+/* SQLite counts these as read-only, but they change the connection, or keep a lock that would block a build. */
+static int authorize(DW_UNUSED void *ctx, int action, const char *name, DW_UNUSED const char *detail,
+                     DW_UNUSED const char *database, DW_UNUSED const char *view)
+{
+    bool changes = action == SQLITE_TRANSACTION || action == SQLITE_SAVEPOINT || action == SQLITE_ATTACH ||
+                   (action == SQLITE_PRAGMA && !dw_starts_with(name, "table_") && !dw_equal(name, "data_version"));
+    return changes ? SQLITE_DENY : SQLITE_OK;
+}
+
 static void *open_database(const dw_config *config, const json_t *settings, dw_error *err)
 {
     dw_autofree char *path = dw_config_path(config, dw_json_str(settings, "path"), err);
@@ -23,6 +32,7 @@ static void *open_database(const dw_config *config, const json_t *settings, dw_e
         return NULL;
     }
     sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_set_authorizer(db, authorize, NULL);
     return db;
 }
 
@@ -43,7 +53,9 @@ static void *query_error(sqlite3 *db, const dw_query *query, bool running, dw_er
     int code = sqlite3_errcode(db);
     if (!dw_watch_check(query->watch, err))
         return NULL;
-    if (code != SQLITE_ERROR)
+    if (code == SQLITE_AUTH)
+        return dw_fail(err, DW_E_QUERY, DW_ONLY_ONE_QUERY);
+    if (code != SQLITE_ERROR && code != SQLITE_TOOBIG && code != SQLITE_MISMATCH)
         return dw_fail(err, DW_E_UNAVAILABLE, "%s; check the connection's `path`", sqlite3_errstr(code));
     /* A function that fails on a row may quote the row. */
     const char *message = sqlite3_errmsg(db);
@@ -77,6 +89,14 @@ static bool step_through(sqlite3 *db, sqlite3_stmt *statement, const dw_query *q
     return step == SQLITE_DONE || query_error(db, query, true, err);
 }
 
+static bool holds_statement(sqlite3 *db, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+    bool found = sqlite3_prepare_v2(db, sql, -1, &statement, NULL) != SQLITE_OK || statement;
+    sqlite3_finalize(statement);
+    return found;
+}
+
 static bool run_query(void *db, const dw_query *query, dw_row_fn *on_row, void *ctx, dw_error *err)
 {
     sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, should_stop, (void *)query->watch);
@@ -86,8 +106,8 @@ static bool run_query(void *db, const dw_query *query, dw_row_fn *on_row, void *
     bool ok = false;
     if (sqlite3_prepare_v2(db, query->sql, -1, &statement, &rest) != SQLITE_OK)
         query_error(db, query, false, err);
-    else if (!statement || rest[strspn(rest, " \t\r\n;")] || !sqlite3_stmt_readonly(statement))
-        dw_error_set(err, DW_E_QUERY, "only one statement may run, and it must be read-only");
+    else if (!statement || holds_statement(db, rest) || !sqlite3_stmt_readonly(statement))
+        dw_error_set(err, DW_E_QUERY, DW_ONLY_ONE_QUERY);
     else
         ok = step_through(db, statement, query, on_row, ctx, err);
     sqlite3_finalize(statement);
@@ -96,9 +116,19 @@ static bool run_query(void *db, const dw_query *query, dw_row_fn *on_row, void *
     return ok;
 }
 
-/* Any column can hold anything, so each value is read by its own type. 'utc' takes text without a zone as local. */
-static const char seconds_sql[] = "cast(case when typeof({}) = 'text' then strftime('%s', {}, 'utc') "
-                                  "when {} > 100000000000 then {} / 1000 else {} end as integer)";
+/* Any column can hold anything, so each value is read by its own type. 'utc' takes text without a zone as local.
+ * SQLite reads an offset only as +02:00, while exports also write +02 and +0200. */
+static const char seconds_sql[] = "cast(case when typeof({}) <> 'text' then " DW_EPOCH_SQL(
+    "{}") " when {} not glob '*[^0-9.]*' and {} <> '' then " DW_EPOCH_SQL("({} + 0)") " when {} glob "
+                                                                                      "'*:*[+-][0-9][0-9]' then "
+                                                                                      "strftime('%s', {} || ':00')"
+                                                                                      " when {} glob "
+                                                                                      "'*:*[+-][0-9][0-9][0-9][0-9]' "
+                                                                                      "then strftime('%s', substr({}, "
+                                                                                      "1, length({}) - 2) || ':' || "
+                                                                                      "substr({}, -2))"
+                                                                                      " else strftime('%s', {}, 'utc') "
+                                                                                      "end as integer)";
 
 static const dw_column_kind kinds[] = {
     { "*int*", "number", seconds_sql },  { "*real*", "number", seconds_sql }, { "*floa*", "number", seconds_sql },

@@ -20,10 +20,10 @@ json_t *dw_warehouse_tables(dw_warehouse *warehouse, dw_error *err)
 static json_t *find_named(const json_t *entries, const char *schema, const char *name)
 {
     static bool (*const matchers[])(const char *, const char *) = { dw_equal, dw_equal_fold };
-    for (size_t i = 0; i < DW_COUNT(matchers); i++)
+    for (size_t i = 0; i < 4; i++)
         dw_json_each(entry, entries)
-            if (matchers[i](dw_json_str(entry, "name"), name) &&
-                (!schema || matchers[i](dw_json_str(entry, "schema"), schema)))
+            if (matchers[i / 2](dw_json_str(entry, "name"), name) &&
+                (!schema || matchers[i % 2](dw_json_str(entry, "schema"), schema)))
                 return entry;
     return NULL;
 }

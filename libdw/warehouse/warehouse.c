@@ -5,23 +5,35 @@ static const dw_driver *const drivers[] = { &dw_sqlite_driver, &dw_postgres_driv
 static const dw_driver *find_driver(const json_t *settings)
 {
     for (size_t i = 0; i < DW_COUNT(drivers); i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds only addresses of drivers */
         if (dw_json_is(settings, "type", drivers[i]->type))
             return drivers[i];
     return NULL;
+}
+
+static void *unknown_warehouse(json_t *connections, const char *name, dw_error *err)
+{
+    dw_nearest nearest = { .wanted = name };
+    for (void *entry = json_object_iter(connections); entry; entry = json_object_iter_next(connections, entry))
+        if (find_driver(json_object_iter_value(entry)))
+            dw_nearest_offer(&nearest, json_object_iter_key(entry));
+    dw_error_set(err, DW_E_CONFIG, "\"%.100s\" is not a warehouse", name);
+    return dw_nearest_advise(&nearest, "name one of the config's `connections`", err);
 }
 
 dw_warehouse *dw_warehouse_open(const dw_config *config, const char *name, const dw_watch *watch, dw_error *err)
 {
     if (!name && !(name = dw_config_warehouse(config, err)))
         return NULL;
-    const json_t *connections = dw_config_get(config, "connections");
+    json_t *connections = dw_config_get(config, "connections");
     const char *of_that_type =
         json_object_get(connections, name) ? NULL : dw_config_lone_connection(config, DW_LIST(name));
     name = of_that_type ? of_that_type : name;
     const json_t *settings = json_object_get(connections, name);
     const dw_driver *driver = find_driver(settings);
     if (!driver)
-        return dw_fail(err, DW_E_CONFIG, "\"%s\" is not a warehouse; name one of the config's `connections`", name);
+        return unknown_warehouse(connections, name, err);
+    name = json_object_iter_key(json_object_iter_at(connections, name)); /* the caller's may not last */
     void *connection = driver->open(config, settings, err);
     if (!connection)
         return dw_wrap(err, "connection %s", name);
@@ -59,7 +71,9 @@ json_t *dw_warehouse_rows(dw_warehouse *warehouse, const char *sql, const json_t
     if (dw_watch_check(&watch, err) &&
         warehouse->driver->query(warehouse->connection, &(dw_query){ sql, params, &watch }, collect, rows, err))
         return dw_take(rows);
-    if (err->code == DW_E_TIMEOUT)
+    if (err->code == DW_E_TIMEOUT && warehouse->watch && warehouse->watch->deadline == watch.deadline)
+        dw_error_set(err, DW_E_TIMEOUT, "a query was stopped because its call timed out; ask for less at once");
+    else if (err->code == DW_E_TIMEOUT)
         dw_error_set(err, DW_E_TIMEOUT,
                      "a query timed out and was stopped; its limit is %s, the connection's `timeout`",
                      dw_duration_text(warehouse->timeout).text);

@@ -36,8 +36,8 @@ char *dw_table_columns_sql(const json_t *table, const json_t *names, const char 
 
 DW_ALLOCATES char *dw_quote_name(const char *name);
 
-/* SQL for a time column as whole epoch seconds, whether it holds timestamps, text, or epoch seconds or milliseconds.
- * A time without a zone is in the config's. */
+/* SQL for a time column as whole epoch seconds, whether it holds timestamps, text, or a count since the epoch in
+ * seconds, milliseconds, microseconds or nanoseconds. A time without a zone is in the config's. */
 char *dw_warehouse_seconds_sql(const dw_warehouse *warehouse, const json_t *column, dw_error *err);
 /* SQL that shifts such seconds to the wall clock of the config's time zone. */
 DW_ALLOCATES char *dw_warehouse_wall_sql(const dw_warehouse *warehouse, const char *seconds);

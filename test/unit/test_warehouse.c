@@ -1,0 +1,219 @@
+/* The contract of every warehouse driver. DW_TEST_POSTGRES_URL names an empty database that may be written to. */
+#include <arpa/inet.h>
+#include <libpq-fe.h>
+#include <pthread.h>
+#include <sqlite3.h>
+
+#include "libdw/warehouse/warehouse.h"
+#include "test/unit/checks.h"
+
+#define ENDLESS "with recursive endless(n) as (select 1 union all select n from endless) "
+
+/* Every column of `times` holds 2026-04-06T10:00:00Z, which is 12:00 in the config's zone. */
+static const char tables[] = "create table \"Odd \"\"One\"\"\" (\"a \"\"b\"\"\" integer, \"Secret\" text);"
+                             "insert into \"Odd \"\"One\"\"\" values (2, 'hunter2'), (3, 'hunter2');"
+                             "create table times (naive timestamp, zoned timestamptz, local text, z text, short text, "
+                             "compact text, digits text, s bigint, ms bigint, us bigint, ns bigint);"
+                             "insert into times values ('2026-04-06 12:00:00', '2026-04-06 06:00:00-04:00', "
+                             "'2026-04-06T12:00:00.7', '2026-04-06T10:00:00Z',"
+                             "'2026-04-06 11:00:00+01', '2026-04-06T15:30:00+0530', '1775469600000', 1775469600, "
+                             "1775469600999, 1775469600000001, 1775469600000000001)";
+
+static dw_error err;
+static dw_config *config;
+static const char *driver;
+static PGconn *server;
+static const char *quotes_a_row; /* a query on which the driver's own error would */
+
+static dw_warehouse *open_with(const dw_watch *watch)
+{
+    dw_warehouse *warehouse = dw_warehouse_open(config, driver, watch, &err);
+    expect(warehouse, "%s\n", err.message);
+    return warehouse;
+}
+
+static void expect_row(dw_warehouse *w, const char *sql, const json_t *params, const char *wanted)
+{
+    json_auto_t *row = dw_warehouse_row(w, sql, params, &err);
+    expect_json(row, &err, wanted);
+}
+
+static void only_one_read_runs(DW_UNUSED void **state)
+{
+    static const char *const cases[] = { "delete from times",
+                                         "delete from times returning s",
+                                         "create temp table n (a int)",
+                                         "select 1; delete from times",
+                                         "select 1; select 2",
+                                         "begin",
+                                         "commit",
+                                         "pragma locking_mode = exclusive",
+                                         "copy times to stdout",
+                                         "" };
+    dw_auto(dw_warehouse) *w = open_with(NULL);
+    for (size_t i = 0; i < DW_COUNT(cases); i++)
+        expect_error(cases[i], dw_warehouse_rows(w, cases[i], NULL, &err), &err, DW_E_QUERY, driver);
+    expect_row(w, "select count(*) as n from times; -- still there", NULL, "{'n':1}");
+}
+
+static void values_are_bound(DW_UNUSED void **state)
+{
+    dw_auto(dw_warehouse) *w = open_with(NULL);
+    json_auto_t *params = json_pack("[s, I, f]", "'; é--", (json_int_t)9007199254740993, 0.25);
+    expect_row(w, "select cast($3 as real) as c, length($1) as a, cast($2 as bigint) as b, null as d, 1 = 1 as e",
+               params, "{'a':6,'b':9007199254740993,'c':0.25,'d':null,'e':1}");
+}
+
+static void names_are_looked_up_and_quoted(DW_UNUSED void **state)
+{
+    dw_auto(dw_warehouse) *w = open_with(NULL);
+    json_auto_t *table = dw_warehouse_table(w, NULL, "odd \"one\"", &err);
+    expect(table, "%s\n", err.message);
+    dw_autofree char *sum = dw_warehouse_sum_sql(w, dw_table_column(table, "A \"b\"", &err));
+    dw_autofree char *sql = dw_format("select %s as n from %s", sum, dw_json_str(table, "sql"));
+    expect_row(w, sql, NULL, "{'n':5}");
+    expect_error("column", dw_table_column(table, "secrt", &err), &err, DW_E_NOT_FOUND, "did you mean Secret?");
+    expect_error("table", dw_warehouse_table(w, NULL, "tims", &err), &err, DW_E_NOT_FOUND, "did you mean times?");
+    expect_error("connection", dw_warehouse_open(config, "sqlit", NULL, &err), &err, DW_E_CONFIG,
+                 "did you mean sqlite");
+}
+
+static void times_are_read_in_any_form(DW_UNUSED void **state)
+{
+    dw_auto(dw_warehouse) *w = open_with(NULL);
+    json_auto_t *table = dw_warehouse_table(w, NULL, "times", &err);
+    assert_int_equal(json_array_size(dw_json_get(table, "columns")), 11);
+    dw_json_each(column, dw_json_get(table, "columns")) {
+        dw_autofree char *seconds = dw_warehouse_seconds_sql(w, column, &err),
+                         *wall = dw_warehouse_wall_sql(w, seconds);
+        dw_autofree char *sql = dw_format("select %s as s, %s as wall from times", seconds, wall);
+        expect_row(w, sql, NULL, "{'s':1775469600,'wall':1775476800}");
+    }
+}
+
+static void errors_hold_no_row(DW_UNUSED void **state)
+{
+    dw_auto(dw_warehouse) *w = open_with(NULL);
+    dw_autofree char *sql = dw_format("select %s from \"Odd \"\"One\"\"\"", quotes_a_row);
+    expect_error(sql, dw_warehouse_rows(w, sql, NULL, &err), &err, DW_E_QUERY, "");
+    assert_null(strstr(err.message, "hunter2"));
+    expect_error("a name is no secret", dw_warehouse_rows(w, "select nope from times", NULL, &err), &err, DW_E_QUERY,
+                 "nope");
+}
+
+static void *cancel_soon(void *flag)
+{
+    dw_sleep(200);
+    atomic_store((atomic_bool *)flag, true);
+    return NULL;
+}
+
+static bool still_runs_on_the_server(void)
+{
+    PGresult *result =
+        PQexec(server, "select from pg_stat_activity where state = 'active' and query like 'with recursive endless%'");
+    bool runs = PQresultStatus(result) != PGRES_TUPLES_OK || PQntuples(result);
+    PQclear(result);
+    return runs;
+}
+
+static void a_stopped_query_leaves_the_connection_usable(DW_UNUSED void **state)
+{
+    atomic_bool cancelled = false;
+    dw_watch watch = { .cancelled = &cancelled };
+    dw_auto(dw_warehouse) *w = open_with(&watch);
+    pthread_t thread;
+    pthread_create(&thread, NULL, cancel_soon, &cancelled);
+    bool ok = dw_warehouse_rows(w, ENDLESS "select count(*) from endless", NULL, &err);
+    pthread_join(thread, NULL);
+    expect_error("cancel", ok, &err, DW_E_CANCELLED, "cancelled");
+    for (int waits = 0; server && still_runs_on_the_server(); waits++, dw_sleep(50))
+        assert_true(waits < 200);
+    cancelled = false;
+    expect_error("rows", dw_warehouse_rows(w, ENDLESS "select n from endless", NULL, &err), &err, DW_E_LIMIT,
+                 "100000 rows");
+    watch.deadline = dw_monotonic() + 200;
+    expect_error("deadline", dw_warehouse_rows(w, ENDLESS "select count(*) from endless", NULL, &err), &err,
+                 DW_E_TIMEOUT, "its call timed out");
+    watch.deadline = 0;
+    expect_row(w, "select 1 as n", NULL, "{'n':1}");
+
+    dw_autofree char *name = dw_format("hasty_%s", driver);
+    dw_auto(dw_warehouse) *hasty = dw_warehouse_open(config, name, NULL, &err);
+    expect_error("timeout", dw_warehouse_rows(hasty, ENDLESS "select count(*) from endless", NULL, &err), &err,
+                 DW_E_TIMEOUT, "200ms");
+}
+
+static void expect_no_connection(const char *url, dw_code code)
+{
+    setenv("DW_OTHER", url, true);
+    expect_error(url, dw_warehouse_open(config, "other", NULL, &err), &err, code, "`url`");
+    assert_null(strstr(err.message, "hunter2"));
+}
+
+static void a_failed_connection_hides_the_password(DW_UNUSED void **state)
+{
+    /* Bound but not listening, so the port is ours and refuses. */
+    struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    expect(fd >= 0 && !bind(fd, (void *)&address, sizeof address) &&
+               !getsockname(fd, (void *)&address, &(socklen_t){ sizeof address }),
+           "no port\n");
+    dw_autofree char *closed = dw_format("postgresql://u:hunter2@127.0.0.1:%d/d", ntohs(address.sin_port));
+    dw_autofree char *unescaped = dw_replace(closed, "hunter2", "%hunter2");
+    expect_no_connection(closed, DW_E_UNAVAILABLE);
+    expect_no_connection(unescaped, DW_E_CONFIG);
+    close(fd);
+    if (server) {
+        dw_autofree char *wrong = dw_replace(getenv("DW_TEST_POSTGRES_URL"), PQpass(server), "hunter2");
+        expect_no_connection(wrong, DW_E_AUTH);
+    }
+}
+
+static int run_contract(const char *name, const char *leaky_sql)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_one_read_runs),
+        cmocka_unit_test(values_are_bound),
+        cmocka_unit_test(names_are_looked_up_and_quoted),
+        cmocka_unit_test(times_are_read_in_any_form),
+        cmocka_unit_test(errors_hold_no_row),
+        cmocka_unit_test(a_stopped_query_leaves_the_connection_usable),
+        cmocka_unit_test(a_failed_connection_hides_the_password),
+    };
+    driver = name;
+    quotes_a_row = leaky_sql;
+    print_message("The contract on %s\n", name);
+    return cmocka_run_group_tests_name(name, tests, NULL, NULL);
+}
+
+int main(void)
+{
+    void *folder = NULL;
+    sqlite3 *db = NULL;
+    expect(!enter_scratch(&folder) && !sqlite3_open("w.db", &db) && !sqlite3_exec(db, tables, NULL, NULL, NULL),
+           "no database\n");
+    sqlite3_close(db);
+    write_text("c.yaml", "timezone: Europe/Berlin\nconnections:\n"
+                         "  sqlite: &s {type: sqlite, path: w.db}\n"
+                         "  postgres: &p {type: postgres, url: '${DW_TEST_POSTGRES_URL}'}\n"
+                         "  hasty_sqlite: {<<: *s, timeout: 200ms}\n"
+                         "  hasty_postgres: {<<: *p, timeout: 200ms}\n"
+                         "  other: {type: postgres, url: '${DW_OTHER}'}\n");
+    config = dw_config_load("c.yaml", &err);
+    expect(config, "%s\n", err.message);
+    dw_config_adopt_timezone(config);
+
+    int failed = run_contract("sqlite", "json_extract('{}', \"Secret\")");
+    const char *url = getenv("DW_TEST_POSTGRES_URL");
+    if (url) {
+        server = PQconnectdb(url);
+        PQclear(PQexec(server, tables));
+        failed += run_contract("postgres", "cast(\"Secret\" as regclass)");
+        PQfinish(server);
+    } else {
+        print_message("PostgreSQL is skipped: DW_TEST_POSTGRES_URL is not set. test_warehouse_contract.py sets it.\n");
+    }
+    dw_config_cleanup(&config);
+    return leave_scratch(&folder) || failed;
+}
