@@ -66,12 +66,22 @@ static double noise_unit(double level, double typical)
     return sqrt(fmax(fmax(fabs(level), typical / 10), 1e-12));
 }
 
+/* The misses are sampled over at least a week, or on a Friday the daily season would know of no weekend. */
+static size_t stride_of(const point *earlier, size_t count)
+{
+    size_t in_week = 1;
+    while (in_week < count && earlier[count - 1 - in_week].at > earlier[count - 1].at - DW_WEEK)
+        in_week++;
+    return (in_week + MOST_MISSES - 1) / MOST_MISSES;
+}
+
 /* The standard deviation of the season's recent misses, in noise units. */
 static double spread_of(const point *earlier, size_t count, const struct season *season, double typical)
 {
     double misses[MOST_MISSES];
-    size_t found = 0;
-    for (size_t i = count; i-- > 0 && found < MOST_MISSES && count - i <= 4 * MOST_MISSES;) {
+    size_t found = 0, stride = stride_of(earlier, count);
+    for (size_t step = 0; step * stride < count && found < MOST_MISSES && step < 4 * MOST_MISSES; step++) {
+        size_t i = count - 1 - step * stride;
         double predicted = is_anomaly(&earlier[i]) ? NAN : predict(earlier, i, earlier[i].wall, season);
         if (!isnan(predicted))
             misses[found++] = fabs(earlier[i].value - predicted) / noise_unit(predicted, typical);
