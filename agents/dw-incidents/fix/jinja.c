@@ -15,7 +15,7 @@ static const struct statement {
     { "for", "endfor", PIECE_OUTPUT },
     { "call", "endcall", PIECE_OUTPUT },
     { "filter", "endfilter", PIECE_OUTPUT },
-    { "raw", "endraw", PIECE_OUTPUT },
+    { "raw", NULL, PIECE_OUTPUT },
     { "macro", "endmacro", PIECE_SILENT },
     { "set", "endset", PIECE_SILENT },
 };
@@ -52,38 +52,58 @@ static bool is_word_char(char c)
     return isalnum((unsigned char)c) || c == '_';
 }
 
-static bool opens_with(const char *tag, const char *word)
+/* What follows the tag's first word, if that is `word`; else NULL. */
+static const char *after_word(const char *tag, const char *word)
 {
     const char *first = tag + 2 + strspn(tag + 2, "-+ \t\r\n");
-    return dw_starts_with(first, word) && !is_word_char(first[strlen(word)]);
+    return dw_starts_with(first, word) && !is_word_char(first[strlen(word)]) ? first + strlen(word) : NULL;
 }
 
-static const char *body_end(const char *from, const struct statement *s)
+static bool calls(const char *tag, const char *function)
+{
+    const char *rest = after_word(tag, function);
+    return rest && rest[strspn(rest, " \t\r\n")] == '(';
+}
+
+static const struct statement *statement_of(const char *tag)
+{
+    for (const struct statement *s = statements; tag[1] == '%' && s < statements + DW_COUNT(statements); s++)
+        if (after_word(tag, s->word))
+            return s;
+    return NULL;
+}
+
+/* `set x = 1` has no body, while `set x` and `set x | indent(width=2)` have. */
+static bool has_body(const char *tag, const struct statement *s)
+{
+    return s && s->end && !(dw_equal(s->word, "set") && tag[strcspn(tag + 2, "=|%") + 2] == '=');
+}
+
+/* The same as tag_end(), but a raw block, in which nothing is a tag, counts as one. */
+static const char *token_end(const char *tag)
+{
+    if (tag[1] != '%' || !after_word(tag, "raw"))
+        return tag_end(tag);
+    while ((tag = strstr(tag + 2, "{%")) && !after_word(tag, "endraw"))
+        ;
+    return tag ? tag_end(tag) : NULL;
+}
+
+/* Tag by tag, since a comment or a string may hold what looks like the end. */
+static const char *body_end(const char *at, const struct statement *s)
 {
     int depth = 1;
-    for (const char *tag = strstr(from, "{%"); tag; tag = strstr(tag + 2, "{%")) {
-        depth += (opens_with(tag, s->word) && s->kind == PIECE_OUTPUT) - opens_with(tag, s->end);
-        if (!depth)
-            return tag_end(tag);
-    }
-    return NULL;
+    for (const char *tag; depth && at && (tag = next_tag(at)); at = token_end(tag))
+        depth += (statement_of(tag) == s && has_body(tag, s)) - (tag[1] == '%' && after_word(tag, s->end));
+    return depth ? NULL : at;
 }
 
 /* Returns where the piece that starts at `tag` ends. */
 static const char *read_tag(const char *tag, piece_kind *kind)
 {
-    const char *end = tag_end(tag);
-    *kind = tag[1] != '{'                                                 ? PIECE_SILENT
-            : opens_with(tag, "config") && !opens_with(tag, "config.get") ? PIECE_CONFIG
-                                                                          : PIECE_OUTPUT;
-    for (const struct statement *s = statements; end && tag[1] == '%' && s < statements + DW_COUNT(statements); s++) {
-        if (!opens_with(tag, s->word))
-            continue;
-        *kind = s->kind;
-        bool assigns = dw_equal(s->word, "set") && memchr(tag, '=', (size_t)(end - tag));
-        return s->end && !assigns ? body_end(end, s) : end;
-    }
-    return end;
+    const struct statement *s = statement_of(tag);
+    *kind = s ? s->kind : tag[1] != '{' ? PIECE_SILENT : calls(tag, "config") ? PIECE_CONFIG : PIECE_OUTPUT;
+    return has_body(tag, s) ? body_end(token_end(tag), s) : token_end(tag);
 }
 
 static bool add(template *t, piece_kind kind, const char *start, const char *end, dw_error *err)
@@ -137,6 +157,7 @@ bool template_split(template *t, dw_arena *arena, dw_error *err)
             return dw_fail(err, DW_E_INVALID, "its Jinja has a tag or a block that is not closed");
         if (!add_text(t, text, tag, has_ephemerals, err) || !add(t, kind, tag, end, err))
             return false;
+        t->pieces[t->count - 1].is_relation = tag[1] == '{' && (calls(tag, "ref") || calls(tag, "source"));
         text = end;
     }
     return add_text(t, text, text + strlen(text), has_ephemerals, err) && link_branches(t, arena, err);

@@ -2,9 +2,12 @@
 
 enum { CONTEXT = 3 };
 
+/* An insertion goes before a replacement that starts at the same place. */
 static int by_start(const void *a, const void *b)
 {
     const edit *first = a, *second = b;
+    if (first->span.start == second->span.start)
+        return (first->span.end > second->span.end) - (first->span.end < second->span.end);
     return (first->span.start > second->span.start) - (first->span.start < second->span.start);
 }
 
@@ -113,6 +116,8 @@ static void add_hunks(dw_buf *diff, lines script)
 
 bool patch_diff(dw_buf *diff, const char *path, const char *old_text, const char *new_text, dw_error *err)
 {
+    if (dw_equal(old_text, new_text))
+        return true; /* git rejects a header with no hunk */
     dw_auto(dw_arena) arena = { 0 };
     lines old = split(&arena, old_text), new = split(&arena, new_text);
     size_t shorter = DW_MIN(old.count, new.count), head = 0, tail = 0;

@@ -14,4 +14,4 @@ enum { PATCH_MAX_LINES = 4000 };
 DW_ALLOCATES char *patch_apply(const char *text, edit *edits, size_t count);
 /* Adds one file's unified diff. It has no `diff --git` line, so `git apply` takes the path from the present folder,
  * also where that is not the repository's root. Fails where more than PATCH_MAX_LINES lie between the changes. */
-bool patch_diff(dw_buf *diff, const char *path, const char *old, const char *new, dw_error *err);
+bool patch_diff(dw_buf *diff, const char *path, const char *old_text, const char *new_text, dw_error *err);

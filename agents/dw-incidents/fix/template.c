@@ -9,6 +9,7 @@ typedef struct matcher {
     template *t;
     size_t length; /* of the SQL */
     long steps_left;
+    bool strict; /* a ref() or a source() must become one name */
 } matcher;
 
 static size_t skip_space(const char *text, size_t at)
@@ -64,17 +65,40 @@ static bool match_anything(matcher *m, size_t index, size_t start)
     return false;
 }
 
+/* Without this, a tag next to it could be taken for the one that names the table. */
+static bool match_relation(matcher *m, size_t index, size_t start)
+{
+    const char *sql = m->t->compiled;
+    size_t first = skip_space(sql, start), end = first;
+    for (;;) {
+        unsigned char c = (unsigned char)sql[end];
+        const char *close = c && strchr("\"`[", c) ? strchr(sql + end + 1, c == '[' ? ']' : c) : NULL;
+        if (!close && !isalnum(c) && c < 0x80 && c != '_' && c != '$' && c != '.')
+            break;
+        end = close ? (size_t)(close - sql) + 1 : end + 1;
+    }
+    /* It ends sooner in {{ ref('a') }}.id. */
+    for (size_t at = end; at > first; at--)
+        if ((at == end || sql[at] == '.') && continues(m, &m->t->pieces[index], start, at, index + 1))
+            return true;
+    return false;
+}
+
 static bool match_if(matcher *m, size_t index, size_t at)
 {
     piece *p = &m->t->pieces[index];
+    if (p->fails_from == at) /* or a row of ifs that write nothing would be tried in every combination */
+        return false;
     for (size_t branch = index;; branch = m->t->pieces[branch].next_branch) {
         piece_kind kind = m->t->pieces[branch].kind;
         if (continues(m, p, at, at, kind == PIECE_ENDIF ? branch : branch + 1)) {
             p->taken = branch;
             return true;
         }
-        if (kind == PIECE_ELSE || kind == PIECE_ENDIF)
+        if (kind == PIECE_ELSE || kind == PIECE_ENDIF) {
+            p->fails_from = at;
             return false;
+        }
     }
 }
 
@@ -89,7 +113,7 @@ static bool match(matcher *m, size_t index, size_t at)
         return match_text(m, index, at);
     case PIECE_OUTPUT:
     case PIECE_INJECTED:
-        return match_anything(m, index, at);
+        return (m->strict && m->t->pieces[index].is_relation ? match_relation : match_anything)(m, index, at);
     case PIECE_IF:
         return match_if(m, index, at);
     case PIECE_ELIF:
@@ -106,10 +130,29 @@ const template *template_align(dw_arena *arena, const char *raw, const char *com
     *t = (template){ raw, compiled };
     if (!template_split(t, arena, err))
         return NULL;
-    if (!match(&(matcher){ t, strlen(compiled), MOST_STEPS }, 0, dw_bom_length(compiled)))
-        return dw_fail(err, DW_E_UNSUPPORTED,
-                       "its file does not line up with its compiled SQL; run `dbt compile` on this checkout");
-    return t;
+    /* The second try is for a project whose ref() is its own macro, or gives a subquery. */
+    matcher m = { t, strlen(compiled), MOST_STEPS };
+    for (int attempt = 0; attempt < 2; attempt++) {
+        m.strict = attempt == 0;
+        for (size_t i = 0; i < t->count; i++)
+            t->pieces[i].fails_from = SIZE_MAX;
+        if (match(&m, 0, dw_bom_length(compiled)))
+            return t;
+    }
+    if (m.steps_left < 0)
+        return dw_fail(err, DW_E_LIMIT, "its Jinja branches in too many ways to line up with its compiled SQL");
+    return dw_fail(err, DW_E_UNSUPPORTED,
+                   "its file does not line up with its compiled SQL; run `dbt compile` on this checkout");
+}
+
+/* Of two tags with no text between them, either may have written what the match gave to the second. */
+static bool has_rival(const template *t, const piece *p)
+{
+    for (const piece *other = t->pieces; other < p && !p->is_relation; other++)
+        if (other->reached && other->kind == PIECE_OUTPUT && !other->is_relation &&
+            other->compiled.end == p->compiled.start)
+            return true;
+    return false;
 }
 
 const piece *template_tag_of(const template *t, dw_span compiled)
@@ -117,7 +160,7 @@ const piece *template_tag_of(const template *t, dw_span compiled)
     for (const piece *p = t->pieces; p < t->pieces + t->count; p++)
         if (p->reached && p->kind == PIECE_OUTPUT && skip_space(t->compiled, p->compiled.start) == compiled.start &&
             p->compiled.end >= compiled.end && skip_space(t->compiled, compiled.end) >= p->compiled.end)
-            return p;
+            return has_rival(t, p) ? NULL : p;
     return NULL;
 }
 
@@ -129,17 +172,50 @@ const piece *template_config(const template *t)
     return NULL;
 }
 
-/* The branch of an `if` that a full refresh takes; SIZE_MAX where that cannot be told without running Jinja. */
-static size_t branch_when_refreshing(const template *t, size_t index)
+/* The test of an if or an elif as " not is_incremental and x ": its words, without brackets. */
+static char *words_of(const template *t, const piece *p)
 {
-    const piece *p = &t->pieces[index];
+    const char *c = strstr(t->raw + p->raw.start, "if") + 2, *end = t->raw + p->raw.end - 2;
+    end -= end[-1] == '-' || end[-1] == '+';
+    dw_buf words = { 0 };
+    dw_buf_puts(&words, " ");
+    for (; c <= end; c++)
+        if (c < end && !isspace((unsigned char)*c) && *c != '(' && *c != ')')
+            dw_buf_add(&words, c, 1);
+        else if (words.data[words.length - 1] != ' ')
+            dw_buf_puts(&words, " ");
+    return dw_buf_take(&words);
+}
+
+typedef enum { FAILS, HOLDS, UNKNOWN } truth;
+
+/* Only forms that are certain count, since a wrong guess would rehearse other SQL than dbt will run. */
+static truth when_refreshing(const template *t, const piece *p, truth as_compiled)
+{
+    dw_autofree char *words = words_of(t, p);
+    if (!strstr(words, "is_incremental"))
+        return as_compiled;
+    if (dw_equal(words, " not is_incremental "))
+        return HOLDS;
     dw_autofree char *test = dw_strndup(t->raw + p->raw.start, p->raw.end - p->raw.start);
-    if (!strstr(test, "is_incremental()"))
-        return p->taken;
-    bool negated = strstr(test, "not is_incremental()");
-    if (strstr(test, " or ") || (negated && strstr(test, " and ")))
-        return SIZE_MAX;
-    return negated ? index : t->pieces[p->next_branch].kind == PIECE_ELIF ? SIZE_MAX : p->next_branch;
+    dw_autofree char *terms = dw_format(" and%sand ", words);
+    dw_autofree char *joined = dw_replace(terms, " or ", " and ");
+    bool negates_group = strstr(test, "not(") || strstr(test, "not (");
+    if (negates_group || strstr(words, " if ") || !strstr(joined, " and is_incremental and "))
+        return UNKNOWN;
+    return strstr(words, " or ") && as_compiled != FAILS ? UNKNOWN : FAILS;
+}
+
+/* The branch of an `if` that a full refresh takes; SIZE_MAX where that cannot be told without running Jinja. */
+static size_t branch_when_refreshing(const template *t, size_t branch)
+{
+    size_t taken = t->pieces[branch].taken;
+    for (; t->pieces[branch].kind < PIECE_ELSE; branch = t->pieces[branch].next_branch) {
+        truth test = when_refreshing(t, &t->pieces[branch], branch < taken ? FAILS : branch == taken ? HOLDS : UNKNOWN);
+        if (test != FAILS)
+            return test == HOLDS ? branch : SIZE_MAX;
+    }
+    return branch;
 }
 
 /* dbt never compiled this branch, so only plain text in it can be known. */
@@ -164,13 +240,12 @@ const char *template_full_refresh(const template *t, dw_arena *arena, dw_error *
         size_t branch = p->kind == PIECE_IF && p->reached ? branch_when_refreshing(t, i) : p->taken;
         if (branch == p->taken)
             continue;
-        dw_buf_add(&sql, t->compiled + copied, p->compiled.start - copied);
-        dw_buf_puts(&sql, "\n");
+        /* The white space is kept, since it may end a comment; none is added, since this may be inside a string. */
+        dw_buf_add(&sql, t->compiled + copied, skip_space(t->compiled, p->compiled.start) - copied);
         if (branch == SIZE_MAX || !add_branch(t, branch, &sql))
             return dw_fail(err, DW_E_UNSUPPORTED,
                            "its is_incremental() block holds Jinja that only dbt can run; "
                            "run `dbt compile --full-refresh`");
-        dw_buf_puts(&sql, "\n");
         i = endif_of(t, i);
         copied = t->pieces[i].compiled.end;
     }

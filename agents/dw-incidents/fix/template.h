@@ -21,7 +21,8 @@ typedef struct piece {
     dw_span raw, compiled;
     size_t next_branch; /* of an if, elif or else: the next of those, or the endif */
     size_t taken;       /* of an if: the branch that ran, or its endif */
-    size_t fails_from;  /* of a wildcard: it is known not to match from this offset on */
+    size_t fails_from;  /* a wildcard is known not to match from this offset on, and an if at this offset */
+    bool is_relation;   /* a ref() or a source() */
     bool reached;
 } piece;
 
