@@ -28,6 +28,13 @@ static double quantile(double *values, size_t count, double share)
     return values[below] + (place - (double)below) * (values[above] - values[below]);
 }
 
+/* What a point teaches; NAN for nothing. A restated bucket still teaches its old value, or damage to the history
+ * would blind the detector to a second fault today. */
+static double lesson_of(const point *p)
+{
+    return p->verdict == RESTATED ? p->band.expected : is_anomaly(p) ? NAN : p->value;
+}
+
 static const point *point_near(const point *points, size_t count, int64_t wall, int64_t slack)
 {
     size_t low = 0, high = count;
@@ -53,8 +60,8 @@ static double predict(const point *earlier, size_t count, int64_t wall, const st
         const point *peer = season->period
                                 ? point_near(earlier, count, wall - (int64_t)back * season->period, DW_MAX(slack, 0))
                                 : &earlier[count - back];
-        if (peer && !is_anomaly(peer))
-            peers[found++] = peer->value;
+        if (peer && !isnan(lesson_of(peer)))
+            peers[found++] = lesson_of(peer);
     }
     return found >= season->least_peers ? quantile(peers, found, 0.5) : NAN;
 }
@@ -82,9 +89,10 @@ static double spread_of(const point *earlier, size_t count, const struct season 
     size_t found = 0, stride = stride_of(earlier, count);
     for (size_t step = 0; step * stride < count && found < MOST_MISSES && step < 4 * MOST_MISSES; step++) {
         size_t i = count - 1 - step * stride;
-        double predicted = is_anomaly(&earlier[i]) ? NAN : predict(earlier, i, earlier[i].wall, season);
+        double value = lesson_of(&earlier[i]);
+        double predicted = isnan(value) ? NAN : predict(earlier, i, earlier[i].wall, season);
         if (!isnan(predicted))
-            misses[found++] = fabs(earlier[i].value - predicted) / noise_unit(predicted, typical);
+            misses[found++] = fabs(value - predicted) / noise_unit(predicted, typical);
     }
     return found >= LEAST_MISSES ? quantile(misses, found, 0.9) / SIGMAS_AT_90TH_PERCENTILE : NAN;
 }
@@ -93,8 +101,9 @@ static double typical_size(const point *earlier, size_t count)
 {
     double sum = 0, healthy = 0;
     for (size_t i = count - DW_MIN(count, (size_t)MOST_MISSES); i < count; i++) {
-        healthy += !is_anomaly(&earlier[i]);
-        sum += is_anomaly(&earlier[i]) ? 0 : fabs(earlier[i].value);
+        double value = lesson_of(&earlier[i]);
+        healthy += !isnan(value);
+        sum += isnan(value) ? 0 : fabs(value);
     }
     return healthy > 0 ? sum / healthy : 0;
 }

@@ -43,7 +43,7 @@ static inline bool band_holds(band b, double value)
     return value >= b.low && value <= b.high;
 }
 
-/* `earlier` is in order of time, and holds nothing from `wall` on. Anomalies among it are ignored. */
+/* `earlier` is in order of time, and holds nothing from `wall` on. Anomalous values among it are ignored. */
 band detector_expect(const point *earlier, size_t count, int64_t wall, const nature *kind);
 /* The band of half-width `tolerance` around a value, as the metric's nature widens it. */
 band band_around(double expected, double tolerance, const nature *kind);

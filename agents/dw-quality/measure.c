@@ -134,7 +134,7 @@ json_t *measure(const scan *s, dw_arena *arena, dw_error *err)
         dw_json_get(s->monitor, "time_column"))
         return dw_fail(err, DW_E_CONFIG,
                        "no value of %s could be read as a time; choose a time_column of timestamps, "
-                       "ISO 8601 text, or epoch seconds or milliseconds",
+                       "ISO 8601 text, or a count since the epoch",
                        dw_json_str(s->monitor, "time_column"));
 
     json_t *buckets = dw_arena_json(arena, json_array());

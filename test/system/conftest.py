@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from support.shop import Shop
@@ -12,3 +14,11 @@ def shop(tmp_path):
 def server(request):
     """What a Shop takes to live in each kind of warehouse."""
     return request.getfixturevalue("postgres") if request.param == "postgres" else None
+
+
+@pytest.fixture
+def closed_port():
+    """Held by the test and not listened on, so connections are refused."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]

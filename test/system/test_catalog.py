@@ -18,13 +18,13 @@ MODELS = {
 
 
 @pytest.fixture
-def product(install, shop):
+def product(install, shop, closed_port):
     for name in ("stg_orders", "sales"):
         (shop.project / f"models/{name}.sql").unlink()
     shop.write(MODELS)
     shop.build()
     config = shop.config()
-    config["connections"]["airflow"] = {"type": "airflow", "url": "http://127.0.0.1:1"}
+    config["connections"]["airflow"] = {"type": "airflow", "url": f"http://127.0.0.1:{closed_port}"}
     return install(config | {"jobs": {"pay": {"connection": "airflow", "id": "payout", "reads": ["counts"]}}})
 
 

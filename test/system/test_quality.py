@@ -95,7 +95,7 @@ def test_a_monitor_that_cannot_run_says_why_and_stops_no_other(install, shop, ch
     assert product.run("check", "--at", shop.at()).returncode == 3
 
 
-def test_a_wrong_password_and_a_server_that_is_down_are_named_and_lose_nothing(tmp_path, install, postgres):
+def test_a_wrong_password_and_a_server_that_is_down_are_named_and_lose_nothing(tmp_path, install, postgres, closed_port):
     shop = Shop(tmp_path, postgres)
     shop.reread()
     shop.build()
@@ -109,7 +109,7 @@ def test_a_wrong_password_and_a_server_that_is_down_are_named_and_lose_nothing(t
 
     [incident] = check_with(shop.connection["url"])["incidents"]
     wrong_password = postgres.url(shop.database, password="not-the-password")
-    nobody_listens = wrong_password.replace(f":{postgres.port}/", ":1/")
+    nobody_listens = wrong_password.replace(f":{postgres.port}/", f":{closed_port}/")
     for url, advice in [
         (wrong_password, "check the user and password"),
         (nobody_listens, "check that the server is up"),
