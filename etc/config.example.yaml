@@ -1,0 +1,51 @@
+# Copy this to ~/.dataworkers/config.yaml, or name it with --config. docs/configuration.md explains every key.
+# Paths are relative to this file. ${NAME} comes from the environment, or from secrets.env beside this file.
+
+state_dir: state
+timezone: UTC
+
+connections:
+  warehouse: {type: postgres, url: "${DATABASE_URL}"} # or {type: sqlite, path: warehouse.db}
+  airflow:
+    type: airflow
+    url: "${AIRFLOW_URL}"
+    username: "${AIRFLOW_USERNAME}"
+    password: "${AIRFLOW_PASSWORD}"
+
+# A checkout of the dbt project, with target/manifest.json in it.
+dbt: {project_dir: "${DBT_PROJECT_DIR}", connection: warehouse}
+
+people:
+  owner:
+    email: owner@example.com
+    # Run `conductor token`, keep the token, and put its hash here. Without one, nobody can approve.
+    # token_sha256: "..."
+
+default_domain: payments
+domains:
+  payments:
+    level: L1 # observe; at L2 it also proposes fixes
+    owner: owner
+    assets: ["*"]
+    approval_expires: 4h
+
+jobs:
+  # Rebuilds models once a fix is approved. The DAG must run `dbt run --full-refresh --select <conf.select>`.
+  full_refresh:
+    connection: airflow
+    id: dbt_full_refresh
+    builds: ["stg_payments+"]
+    params: {select: "{models}"}
+  # Acts on the data, so it gets a hold while that is wrong.
+  payouts: {connection: airflow, id: daily_payouts, reads: [fct_payments], domain: payments}
+
+sources:
+  raw.payments: {connector: payments-postgres, owner: owner}
+
+monitors:
+  - table: fct_payments
+    time_column: created_at
+    bucket: 1h
+    settle: 15m
+    key: [payment_id]
+    metrics: {net_total: sum(net_amount)}
