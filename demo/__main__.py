@@ -18,7 +18,7 @@ BEGAN = time.monotonic()
 
 
 def say(who: str, what: str) -> None:
-    lead = f"{time.monotonic() - BEGAN:5.1f}s  {who:<14}"
+    lead = f"{time.monotonic() - BEGAN:5.1f}s  {who:<14}" if who else MARGIN
     print(textwrap.fill(what, 108, initial_indent=lead, subsequent_indent=MARGIN), flush=True)
 
 

@@ -2,13 +2,16 @@
 
 #include "agents/dw-incidents/proposals.h"
 
+#define LEAST_SHARE_MENDED 0.5
+
 typedef struct diagnosis {
     inquiry *q;
     const json_t *unresolved; /* the incidents that are open already */
     json_t *findings;
 } diagnosis;
 
-/* A rebuild in the middle of a fix restates history, and that is no incident of its own. */
+/* A rebuild in the middle of a fix restates history. That is no incident of its own: the open one does not resolve
+ * until the history is right. */
 static bool is_part_of_a_fix(const diagnosis *d, const json_t *symptom)
 {
     dw_json_each(incident, d->unresolved)
@@ -19,13 +22,17 @@ static bool is_part_of_a_fix(const diagnosis *d, const json_t *symptom)
     return false;
 }
 
-/* A wrong cause is worse than none. */
+static void add_symptom(diagnosis *d, json_t *finding, json_t *symptom)
+{
+    if (!json_array_size(dw_json_get(finding, "symptoms")))
+        json_array_append(d->findings, finding);
+    json_array_append(dw_json_get(finding, "symptoms"), symptom);
+}
+
 static json_t *unknown_cause(inquiry *q, const json_t *symptom, json_t *ruled_out)
 {
-    const char *asset = dw_json_str(symptom, "asset");
-    if (recall(q, "unknown", asset))
-        return recall(q, "unknown", asset);
-    json_t *finding = finding_new(q, "unknown", asset), *explanation = dw_json_get(finding, "cause");
+    json_t *finding = finding_new(q, "unknown", dw_json_str(symptom, "asset")),
+           *explanation = dw_json_get(finding, "cause");
     json_auto_t *tried = json_array();
     for (const cause *const *c = causes; *c; c++)
         dw_json_add(tried, (*c)->kind);
@@ -37,7 +44,18 @@ static json_t *unknown_cause(inquiry *q, const json_t *symptom, json_t *ruled_ou
     json_object_set(explanation, "evidence", ruled_out);
     json_object_set(finding, "title", dw_json_get(symptom, "summary"));
     dw_json_set_str(finding, "severity", "medium");
-    return remember(q, "unknown", asset, finding);
+    return finding;
+}
+
+/* A wrong cause is worse than none. */
+static void leave_unexplained(diagnosis *d, json_t *symptom, json_t *ruled_out)
+{
+    const char *asset = dw_json_str(symptom, "asset");
+    if (is_part_of_a_fix(d, symptom))
+        return;
+    if (!recall(d->q, "unknown", asset))
+        remember(d->q, "unknown", asset, unknown_cause(d->q, symptom, ruled_out));
+    add_symptom(d, recall(d->q, "unknown", asset), symptom);
 }
 
 /* A pushed point names its asset as its sender likes, and may name one that nobody knows. */
@@ -62,12 +80,44 @@ static bool assign(diagnosis *d, json_t *written, dw_error *err)
         if (!finding)
             add_evidence(ruled_out, NULL, json_null(), "%s could not be tested: %s", (*c)->kind, err->message);
     }
-    if (!json_is_object(finding) && is_part_of_a_fix(d, symptom))
+    if (json_is_object(finding))
+        add_symptom(d, finding, symptom);
+    else
+        leave_unexplained(d, symptom, ruled_out);
+    return true;
+}
+
+static bool persists(const json_t *symptom, const json_t *checks)
+{
+    dw_json_each(check, checks)
+        if (dw_json_int(check, "series") == dw_json_int(symptom, "series") &&
+            dw_json_int(check, "from") == dw_json_int(symptom, "from") &&
+            dw_json_is(check, "kind", dw_json_str(symptom, "kind")))
+            return dw_json_num(check, "mended") < LEAST_SHARE_MENDED;
+    return false;
+}
+
+/* A fault upstream is a symptom's cause only if taking the fault away takes the symptom away. Where the SQL cannot be
+ * run so, the cause's own evidence stands. */
+static bool confirm(diagnosis *d, json_t *finding, dw_error *err)
+{
+    json_t *symptoms = dw_json_get(finding, "symptoms");
+    if (!json_array_size(finding_damaged(finding)))
         return true;
-    finding = json_is_object(finding) ? finding : unknown_cause(d->q, symptom, ruled_out);
-    if (!json_array_size(dw_json_get(finding, "symptoms")))
-        json_array_append(d->findings, finding);
-    return json_array_append(dw_json_get(finding, "symptoms"), symptom) == 0;
+    const repair *repairs = finding_repairs(d->q, finding, err);
+    json_t *queries = repairs ? stage_repairs(d->q, repairs, finding, err) : NULL;
+    const json_t *checks = queries ? stage_recheck(d->q, queries, symptoms, err) : NULL;
+    if (!checks)
+        return !is_transient(err) || err->code == DW_E_TIMEOUT;
+    for (size_t i = json_array_size(symptoms); i-- > 0;) {
+        if (!persists(json_array_get(symptoms, i), checks))
+            continue;
+        json_t *ruled_out = keep(d->q, json_array());
+        finding_rule_out(finding, ruled_out);
+        leave_unexplained(d, json_array_get(symptoms, i), ruled_out);
+        json_array_remove(symptoms, i);
+    }
+    return true;
 }
 
 /* A model that was damaged stays so until the incident is verified, even if it looks right by now: what was built
@@ -118,7 +168,11 @@ json_t *diagnose(inquiry *q, const json_t *symptoms, dw_error *err)
             return NULL;
     json_t *incidents = keep(q, json_array());
     dw_json_each(finding, d.findings)
-        if (json_array_append(incidents, report(&d, finding, err)) != 0)
+        if (!confirm(&d, finding, err))
+            return NULL;
+    dw_json_each(finding, d.findings)
+        if (json_array_size(dw_json_get(finding, "symptoms")) &&
+            json_array_append(incidents, report(&d, finding, err)) != 0)
             return NULL;
     return incidents;
 }

@@ -1,5 +1,6 @@
 #include "agents/dw-incidents/figures.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 enum { MOST_SUMS = 24 };
@@ -9,35 +10,60 @@ static const char *relation(inquiry *q, const json_t *table, const char *instead
     return instead ? dw_arena_format(q->arena, "(\n%s\n)", instead) : dw_json_str(table, "sql");
 }
 
-/* A sum of identifiers would tell a reader nothing. */
+/* A sum of identifiers, positions or times would tell a reader nothing. */
 static bool is_quantity(const json_t *column)
 {
-    const char *name = dw_json_str(column, "name");
-    bool identifies = dw_equal_fold(name, "id") || (strlen(name) > 3 && dw_equal_fold(name + strlen(name) - 3, "_id"));
-    return !identifies && (dw_json_is(column, "kind", "number") || dw_json_is(column, "kind", "any"));
+    static const char *const labels[] = { "id", "*_id", "*offset", "*lsn", "*ts_[mun]s", "*_at" };
+    for (size_t i = 0; i < DW_COUNT(labels); i++)
+        if (fnmatch(labels[i], dw_json_str(column, "name"), FNM_CASEFOLD) == 0)
+            return false;
+    return dw_json_is(column, "kind", "number") || dw_json_is(column, "kind", "any");
+}
+
+static json_t *summed_columns(inquiry *q, const json_t *table)
+{
+    json_t *summed = keep(q, json_array());
+    dw_json_each(column, dw_json_get(table, "columns"))
+        if (is_quantity(column) && json_array_size(summed) < MOST_SUMS)
+            json_array_append(summed, column);
+    return summed;
+}
+
+const char *figures_sql(inquiry *q, const json_t *table, const char *instead)
+{
+    const json_t *summed = summed_columns(q, table);
+    dw_auto(dw_buf) sums = { 0 };
+    for (size_t i = 0; i < json_array_size(summed); i++) {
+        dw_autofree char *sum = dw_warehouse_sum_sql(q->warehouse, json_array_get(summed, i));
+        dw_buf_printf(&sums, ", %s as s%zu", sum, i);
+    }
+    return dw_arena_format(q->arena, "select count(*) as n%s from %s as model", dw_buf_str(&sums),
+                           relation(q, table, instead));
 }
 
 json_t *figures_of(inquiry *q, const json_t *table, const char *instead, dw_error *err)
 {
-    json_auto_t *summed = json_array();
-    dw_auto(dw_buf) sql = { 0 };
-    dw_buf_puts(&sql, "select count(*) as n");
-    dw_json_each(column, dw_json_get(table, "columns")) {
-        if (!is_quantity(column) || json_array_size(summed) == MOST_SUMS)
-            continue;
-        dw_autofree char *sum = dw_warehouse_sum_sql(q->warehouse, column);
-        dw_buf_printf(&sql, ", %s as s%zu", sum, json_array_size(summed));
-        json_array_append(summed, column);
-    }
-    dw_buf_printf(&sql, " from %s as model", relation(q, table, instead));
-    const json_t *row = inquiry_probe(q, sql.data, err);
+    const json_t *row = inquiry_probe(q, figures_sql(q, table, instead), err), *summed = summed_columns(q, table);
     if (!row)
         return NULL;
     json_t *figures = keep(q, json_pack("{s:O}", "rows", dw_json_get(row, "n")));
-    for (size_t i = 0; i < json_array_size(summed); i++)
-        json_object_set(figures, dw_arena_format(q->arena, "sum of %s", dw_json_str(json_array_get(summed, i), "name")),
-                        dw_json_get(row, dw_arena_format(q->arena, "s%zu", i)));
+    for (size_t i = 0; i < json_array_size(summed); i++) {
+        const char *name = dw_arena_format(q->arena, "sum of %s", dw_json_str(json_array_get(summed, i), "name"));
+        json_object_set_new(figures, name, dw_json_number(dw_json_num(row, dw_arena_format(q->arena, "s%zu", i))));
+    }
     return figures;
+}
+
+bool figures_lag(json_t *stored, const json_t *fresh, double least_share)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach(stored, name, value) {
+        double has = fabs(json_number_value(value)), due = fabs(dw_json_num(fresh, name));
+        if (has > due * (1 + 1e-9) || has < due * least_share)
+            return false;
+    }
+    return true;
 }
 
 const char *figures_differ(json_t *a, const json_t *b, double share)

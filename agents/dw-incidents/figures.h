@@ -5,6 +5,9 @@
 
 /* {"rows": n, "sum of COLUMN": n, ...} of the table itself, or of a query in its place. */
 json_t *figures_of(inquiry *q, const json_t *table, const char *instead, dw_error *err);
+const char *figures_sql(inquiry *q, const json_t *table, const char *instead);
+/* Whether each stored figure falls short of the fresh one, if at all, by no more than rows still to come explain. */
+bool figures_lag(json_t *stored, const json_t *fresh, double least_share);
 /* The name of the first figure on which the two differ by more than `share`; NULL if none does. */
 const char *figures_differ(json_t *a, const json_t *b, double share);
 

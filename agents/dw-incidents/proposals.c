@@ -1,13 +1,13 @@
 #include "agents/dw-incidents/proposals.h"
 
-/* A hold, diff or plan that lapsed or failed is drafted anew. */
-static bool is_filed(const json_t *filed, const char *kind)
+/* One that lapsed or failed is drafted anew. */
+static const json_t *filed_one(const json_t *filed, const char *kind)
 {
     dw_json_each(proposal, filed)
         if (dw_json_is(proposal, "kind", kind) && !dw_json_is(proposal, "state", "expired") &&
             !dw_json_is(proposal, "state", "failed"))
-            return true;
-    return false;
+            return proposal;
+    return NULL;
 }
 
 static json_t *hold_on(const json_t *entry)
@@ -37,19 +37,19 @@ static const char *failures_of(inquiry *q, const json_t *checks)
 
 static json_t *draft_diff(inquiry *q, const cause *c, const json_t *finding, dw_error *err)
 {
-    size_t count = json_array_size(finding_damaged(finding));
-    repair *repairs = dw_arena_alloc(q->arena, count, sizeof *repairs);
+    repair *repairs = finding_repairs(q, finding, err);
+    if (!repairs)
+        return NULL;
     json_auto_t *names = json_array();
     dw_auto(dw_buf) diff = { 0 };
     bool merges = false;
-    for (size_t i = 0; i < count; i++) {
-        if (!c->repair(q, json_array_get(finding_damaged(finding), i), &repairs[i], err) ||
-            !repair_draft(q, &repairs[i], &diff, err))
+    for (repair *r = repairs; r->model; r++) {
+        if (!repair_draft(q, r, &diff, err))
             return NULL;
-        dw_json_add(names, dw_json_str(repairs[i].model, "name"));
-        merges |= repairs[i].adds_unique_key;
+        dw_json_add(names, dw_json_str(r->model, "name"));
+        merges |= r->adds_unique_key;
     }
-    json_t *rehearsal = rehearse(q, repairs, count, finding, err);
+    json_t *rehearsal = rehearse(q, repairs, finding, err);
     if (!rehearsal)
         return NULL;
     if (!dw_json_bool(rehearsal, "passed"))
@@ -60,7 +60,7 @@ static json_t *draft_diff(inquiry *q, const cause *c, const json_t *finding, dw_
         return dw_fail(err, DW_E_UNSUPPORTED, "the model's file is not UTF-8");
     dw_autofree char *models = dw_json_join(names, " and ");
     return json_pack("{s:s, s:o, s:s, s:o, s:O, s:s}", "kind", "dbt_diff", "title",
-                     dw_json_format("%s in %s%s", c->fix, models, merges ? ", and merge on it" : ""), "detail",
+                     dw_json_format("%s %s%s", c->fix, models, merges ? ", and merge on its key" : ""), "detail",
                      "Apply this with `git apply` in the dbt project's folder, deploy it, and report it done.", "diff",
                      text, "rehearsal", rehearsal, "undo",
                      "Revert the diff: `git apply --reverse` in the dbt project's folder.");
@@ -91,13 +91,35 @@ static json_t *draft_note(inquiry *q, const cause *c, const json_t *finding, dw_
                      "A note changes nothing; correct it with another.");
 }
 
-/* A rebuild without the diff would only build the same wrong tables. */
+static const char *damaged_ids(inquiry *q, const json_t *finding)
+{
+    json_auto_t *ids = json_array();
+    dw_json_each(damaged, finding_damaged(finding))
+        dw_json_add(ids, dw_json_str(damaged, "asset"));
+    return dw_arena_text(q->arena, dw_json_join(ids, " "));
+}
+
+static bool add_draft(json_t *drafts, json_t *draft, const char *target)
+{
+    dw_json_set_str(draft, "target", target);
+    json_object_set_new(draft, "supersedes", json_true());
+    return json_array_append_new(drafts, draft) == 0;
+}
+
+/* A rebuild without the diff would only build the same wrong tables. Where more models turn out to be damaged, a
+ * diff that still waits is replaced, and its plan with it. */
 static bool draft_fix(inquiry *q, const cause *c, const json_t *finding, const json_t *filed, json_t *drafts,
                       dw_error *err)
 {
-    if (!is_filed(filed, "dbt_diff") && json_array_append_new(drafts, draft_diff(q, c, finding, err)) != 0)
+    const char *target = damaged_ids(q, finding);
+    const json_t *diff = filed_one(filed, "dbt_diff");
+    bool outgrown = diff && !dw_json_is(diff, "target", target);
+    if (outgrown && !dw_json_is(diff, "state", "pending"))
+        return dw_fail(err, DW_E_REFUSED, "More models are damaged than %s patches; change them in the same way",
+                       dw_json_str(diff, "id"));
+    if (c->repair && (!diff || outgrown) && !add_draft(drafts, draft_diff(q, c, finding, err), target))
         return dw_wrap(err, "No diff is offered");
-    if (!is_filed(filed, "run_plan") && json_array_append_new(drafts, run_plan_draft(q, finding, err)) != 0)
+    if ((!filed_one(filed, "run_plan") || outgrown) && !add_draft(drafts, run_plan_draft(q, finding, err), target))
         return dw_wrap(err, "No run plan is offered");
     return true;
 }

@@ -131,7 +131,7 @@ json_t *run_plan_draft(inquiry *q, const json_t *finding, dw_error *err)
     json_object_update_new(
         plan,
         json_pack("{s:o, s:o, s:s}", "title",
-                  dw_json_format("Rebuild %zu model%s from %s on%s", json_array_size(names),
+                  dw_json_format("Rebuild %zu model%s, starting with %s%s", json_array_size(names),
                                  json_array_size(names) == 1 ? "" : "s", json_string_value(json_array_get(names, 0)),
                                  *warnings ? " (not reversible)" : ""),
                   "detail",

@@ -5,9 +5,21 @@
 #include "agents/dw-incidents/figures.h"
 #include "agents/dw-incidents/fix/model_sql.h"
 
-/* Rows that land between a build and its check may move a figure this much. */
-#define DRIFT_SHARE 0.001
+#define SAME_FIGURE_SHARE 0.001
+/* A table that is merely behind its inputs holds at least this much of them. */
+#define LEAST_SHARE_WHEN_BEHIND 0.9
 enum { MOST_MODELS_COMPARED = 50 };
+
+/* Whether rows reach the model's inputs with no build in between, so that it is behind as soon as it is built. */
+static bool reads_a_stream(inquiry *q, const json_t *model)
+{
+    dw_json_each(id, dw_json_get(model, "parents")) {
+        const json_t *parent = inquiry_asset(q, json_string_value(id), &(dw_error){ 0 });
+        if (dw_json_is(parent, "type", "source") || (!dw_asset_is_stored(parent) && reads_a_stream(q, parent)))
+            return true;
+    }
+    return false;
+}
 
 static bool compare_with_inputs(inquiry *q, const char *id, json_t *checks, dw_error *err)
 {
@@ -19,8 +31,12 @@ static bool compare_with_inputs(inquiry *q, const char *id, json_t *checks, dw_e
            *fresh = stored ? figures_of(q, table, sql, err) : NULL;
     if (!fresh)
         return false;
-    const char *figure = figures_differ(stored, fresh, DRIFT_SHARE);
-    if (figure)
+    const char *figure = figures_differ(stored, fresh, SAME_FIGURE_SHARE);
+    bool may_be_behind = dw_json_int(stored, "rows") < dw_json_int(fresh, "rows") || reads_a_stream(q, model);
+    if (figure && may_be_behind && figures_lag(stored, fresh, LEAST_SHARE_WHEN_BEHIND))
+        add_check(checks, "rebuilt", model, true, "%s is only behind its inputs (%s: %s of %s)", name, figure,
+                  FIGURE(stored, figure), FIGURE(fresh, figure));
+    else if (figure)
         add_check(checks, "rebuilt", model, false, "%s is not rebuilt yet (%s: %s, where its inputs give %s)", name,
                   figure, FIGURE(stored, figure), FIGURE(fresh, figure));
     else
@@ -36,10 +52,9 @@ static bool check_rebuilt(inquiry *q, const json_t *incident, json_t *verificati
     size_t compared = 0;
     dw_json_each(asset, downstream) {
         const char *id = dw_json_str(asset, "id");
-        bool stored = dw_json_get(asset, "materialized") && !dw_json_is(asset, "materialized", "view") &&
-                      !dw_asset_is_ephemeral(asset);
         /* A damaged model with a key was checked by that key. */
-        if (!stored || dw_json_get(dw_json_find(finding_damaged(incident), "asset", id), "key") || !all_passed(checks))
+        if (!dw_asset_is_stored(asset) || dw_json_get(dw_json_find(finding_damaged(incident), "asset", id), "key") ||
+            !all_passed(checks))
             continue;
         if (++compared > MOST_MODELS_COMPARED)
             dw_error_set(err, DW_E_LIMIT, "only the first %d tables are", MOST_MODELS_COMPARED);
@@ -53,6 +68,15 @@ static bool check_rebuilt(inquiry *q, const json_t *incident, json_t *verificati
     return downstream;
 }
 
+/* The assets that a fix rebuilds; none where the cause names no damage. */
+static json_t *rebuilt_assets(const json_t *incident)
+{
+    json_t *assets = json_array();
+    dw_json_each(entry, json_array_size(finding_damaged(incident)) ? dw_json_get(incident, "blastRadius") : NULL)
+        json_array_append(assets, dw_json_get(entry, "asset"));
+    return assets;
+}
+
 static bool check_symptoms(inquiry *q, const json_t *incident, json_t *verification, dw_error *err)
 {
     json_t *measurable = json_array();
@@ -62,9 +86,11 @@ static bool check_symptoms(inquiry *q, const json_t *incident, json_t *verificat
         else if (dw_json_get(symptom, "series"))
             json_array_append(measurable, symptom);
     }
-    const json_t *rechecked =
-        dw_call_agent(q->call, "dw-quality", "recheck_symptoms",
-                      json_pack("{s:o, s:I}", "symptoms", measurable, "at", (json_int_t)q->at), err);
+    const json_t *rechecked = dw_call_agent(
+        q->call, "dw-quality", "recheck_symptoms",
+        json_pack("{s:o, s:I, s:o, s:O*}", "symptoms", measurable, "at", (json_int_t)q->at, "rebuilt",
+                  rebuilt_assets(incident), "inflation", dw_json_get(dw_json_get(incident, "facts"), "inflation")),
+        err);
     json_array_extend(dw_json_get(verification, "checks"), dw_json_get(rechecked, "checks"));
     return rechecked;
 }
@@ -88,9 +114,6 @@ json_t *report_verification(inquiry *q, const json_t *incident, json_t *verifica
     if (!dw_json_is(after, "state", "resolved") || !json_array_size(finding_damaged(incident)))
         return after;
     /* The history that was learned may be the damaged one. */
-    json_t *assets = json_array();
-    dw_json_each(entry, dw_json_get(incident, "blastRadius"))
-        json_array_append(assets, dw_json_get(entry, "asset"));
-    return dw_call_agent(q->call, "dw-quality", "relearn_history", json_pack("{s:o}", "assets", assets), err) ? after
-                                                                                                              : NULL;
+    json_t *args = json_pack("{s:o}", "assets", rebuilt_assets(incident));
+    return dw_call_agent(q->call, "dw-quality", "relearn_history", args, err) ? after : NULL;
 }

@@ -6,6 +6,7 @@
 typedef enum {
     LEARNED, /* taken on trust: history at first sight, or too little of it to judge by */
     NORMAL,
+    FINAL, /* no more rows are due; its band is around the value that it had then */
     /* The rest are anomalies. */
     OUTLIER,  /* outside what the detector expected */
     RESTATED, /* an old bucket that has changed since it was stored */

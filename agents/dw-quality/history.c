@@ -7,9 +7,12 @@
 
 /* The newest points of a series that are judged by; enough for weeks of a point a minute. */
 enum { MOST_POINTS = 32000 };
-/* A bucket is restated when it moves by this share of its old value, and of the series' usual size. */
-#define RESTATED_SHARE 0.25
-#define RESTATED_SHARE_OF_USUAL 0.1
+/* A final bucket is restated when it moves by this share of its old value, or of half the series' usual size if that
+ * is more. Rows leave old buckets for many good reasons, and enter them for few. */
+#define RESTATED_RISE 0.1
+#define RESTATED_FALL 0.25
+/* An anomaly that moves on by this share is reported anew. */
+#define WORSE_SHARE 0.25
 
 static const char *const migrations[] = {
     /* 1 */
@@ -23,7 +26,8 @@ static const char *const migrations[] = {
 };
 
 static const char *const verdict_names[] = {
-    [LEARNED] = "learned", [NORMAL] = "normal", [OUTLIER] = "outlier", [RESTATED] = "restated", [REPEATED] = "repeated",
+    [LEARNED] = "learned", [NORMAL] = "normal",     [FINAL] = "final",
+    [OUTLIER] = "outlier", [RESTATED] = "restated", [REPEATED] = "repeated",
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -77,11 +81,14 @@ bool series_load(history *h, series *s, const char *asset, const char *metric, c
                       DW_VALUES(DW_TEXT(asset), DW_TEXT(metric), DW_TEXT(definition), DW_TEXT(settings)), err);
     s->id = dw_json_int(json_array_get(found, 0), "id");
     s->judged_through = dw_json_int(json_array_get(found, 0), "judged_through");
+    return found && series_load_points(h, s, from, to, err);
+}
+
+bool series_load_points(history *h, series *s, int64_t from, int64_t to, dw_error *err)
+{
     json_auto_t *rows =
-        found
-            ? dw_store_rows(h, "select * from points where series = ? and at between ? and ? order by at desc limit ?",
-                            DW_VALUES(DW_INT(s->id), DW_INT(from), DW_INT(to), DW_INT(MOST_POINTS)), err)
-            : NULL;
+        dw_store_rows(h, "select * from points where series = ? and at between ? and ? order by at desc limit ?",
+                      DW_VALUES(DW_INT(s->id), DW_INT(from), DW_INT(to), DW_INT(MOST_POINTS)), err);
     s->count = s->capacity = json_array_size(rows);
     s->points = dw_alloc(s->capacity, sizeof *s->points);
     for (size_t i = 0; i < s->count; i++)
@@ -118,12 +125,17 @@ static void insert(series *s, size_t place, int64_t at)
     s->points[place] = (point){ at, dw_time_to_wall(at), NAN, { NAN, NAN, NAN }, LEARNED };
 }
 
-static band band_of_old_value(const series *s, const point *p)
+band series_band_when_final(const series *s, const point *p)
 {
+    if (p->verdict == FINAL || p->verdict == RESTATED)
+        return p->band; /* or many small steps would add up unseen */
     double usual = 0;
     for (size_t i = 0; i < s->count; i++)
         usual += is_anomaly(&s->points[i]) ? 0 : fabs(s->points[i].value) / (double)s->count;
-    return band_around(p->value, fmax(RESTATED_SHARE * fabs(p->value), RESTATED_SHARE_OF_USUAL * usual), s->kind);
+    double size = fmax(fabs(p->value), usual / 2);
+    band b = band_around(p->value, RESTATED_FALL * size, s->kind);
+    b.high = band_around(p->value, RESTATED_RISE * size, s->kind).high;
+    return b;
 }
 
 /* Sets the band that a point's new value is held to, and returns what it is called if it falls outside. */
@@ -137,7 +149,7 @@ static verdict set_band(const series *s, point *p, bool known, int64_t final_bef
     if (is_anomaly(p))
         return p->verdict;
     if (known && p->at < final_before) {
-        p->band = band_of_old_value(s, p);
+        p->band = series_band_when_final(s, p);
         return RESTATED;
     }
     if (known || p->at > s->judged_through)
@@ -155,9 +167,11 @@ const point *series_observe(series *s, int64_t at, double value, int64_t final_b
     if (p->value == value)
         return p;
 
-    bool was_reported = is_anomaly(p) && p->reported;
+    bool was_reported = is_anomaly(p) && p->reported &&
+                        fabs(value - p->band.expected) <= (1 + WORSE_SHARE) * fabs(p->value - p->band.expected);
     verdict outside = set_band(s, p, known, final_before);
-    p->verdict = isnan(p->band.expected) ? LEARNED : band_holds(p->band, value) ? NORMAL : outside;
+    verdict inside = outside == RESTATED ? FINAL : NORMAL;
+    p->verdict = isnan(p->band.expected) ? LEARNED : band_holds(p->band, value) ? inside : outside;
     p->reported = was_reported || !is_anomaly(p);
     p->value = value;
     p->changed = true;

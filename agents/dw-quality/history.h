@@ -25,6 +25,10 @@ typedef struct series {
  * begins. Loads the points in [from, to], and `monitor` is remembered for the series' symptoms. */
 bool series_load(history *h, series *s, const char *asset, const char *metric, const char *definition,
                  const json_t *monitor, int64_t from, int64_t to, dw_error *err);
+/* The same for a series whose id is set. */
+bool series_load_points(history *h, series *s, int64_t from, int64_t to, dw_error *err);
+/* What a point is held to once no more rows are due for it. */
+band series_band_when_final(const series *s, const point *p);
 /* Judges a value and keeps it; one for a time that is known replaces the old. A change to a point from before
  * `final_before` is a restatement, since no late rows should arrive there any more. */
 const point *series_observe(series *s, int64_t at, double value, int64_t final_before);

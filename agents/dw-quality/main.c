@@ -51,11 +51,14 @@ static const dw_tool tools[] = {
       .args = DW_ARGS({ SYMPTOMS }),
       .handler = acknowledge_symptoms },
     { .name = "recheck_symptoms",
-      .summary = "Whether symptoms are gone. `instead` maps assets to queries that stand in for their tables.",
+      .summary = "Whether symptoms are gone. `instead` maps assets to queries that stand in for their tables. The "
+                 "history of the "
+                 "`rebuilt` assets must be as it was, or lower by at most the factor `inflation`.",
       .effect = DW_READ,
       .internal = true,
       .timeout = DW_SCAN_TIMEOUT,
-      .args = DW_ARGS({ SYMPTOMS }, { AT }, { "instead", DW_OBJECT }),
+      .args = DW_ARGS({ SYMPTOMS }, { AT }, { "instead", DW_OBJECT }, { "rebuilt", DW_ARRAY, .max = 100000 },
+                      { "inflation", DW_NUMBER, .dflt = "1" }),
       .handler = recheck_symptoms },
     { .name = "relearn_history",
       .summary = "Have the next pass learn the history of rebuilt and verified tables afresh.",

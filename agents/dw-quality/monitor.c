@@ -27,9 +27,9 @@ typedef struct pass {
     bool learning, anomalous;
 } pass;
 
-static const nature *nature_of(const pass *p, const char *metric)
+const nature *nature_of(const json_t *monitor, const char *metric)
 {
-    size_t i = dw_json_get(dw_json_get(p->monitor, "metrics"), metric) ? DW_COUNT(natures) - 1 : 0;
+    size_t i = dw_json_get(dw_json_get(monitor, "metrics"), metric) ? DW_COUNT(natures) - 1 : 0;
     while (!dw_starts_with(metric, natures[i].prefix))
         i++;
     return &natures[i].kind;
@@ -45,10 +45,20 @@ static char *definition_of(const pass *p, const char *metric)
     return dw_json_dump(parts, 0);
 }
 
+int64_t final_before(const json_t *monitor, int64_t at)
+{
+    return at - DW_MAX(LATE_BUCKETS * dw_json_int(monitor, "bucket"), DW_DAY);
+}
+
+int64_t window_start(const json_t *monitor, int64_t at)
+{
+    int64_t bucket = dw_json_int(monitor, "bucket");
+    return dw_bucket_start(at - dw_json_int(monitor, "settle") - (bucket < DW_DAY ? 5 : 13) * DW_WEEK, bucket);
+}
+
 static void observe(pass *p, series *s, int64_t at, double value)
 {
-    int64_t final_before = p->at - DW_MAX(LATE_BUCKETS * p->bucket, DW_DAY);
-    p->anomalous |= is_anomaly(series_observe(s, at, value, final_before));
+    p->anomalous |= is_anomaly(series_observe(s, at, value, final_before(p->monitor, p->at)));
 }
 
 /* Repeats need neither a history nor a settled bucket. */
@@ -93,7 +103,7 @@ static void judge_buckets(pass *p, series *s, const char *metric)
 
 static bool judge_metric(pass *p, history *h, const char *metric, dw_error *err)
 {
-    dw_auto(series) s = { .kind = nature_of(p, metric) };
+    dw_auto(series) s = { .kind = nature_of(p->monitor, metric) };
     dw_autofree char *definition = definition_of(p, metric);
     if (!series_load(h, &s, dw_json_str(p->asset, "id"), metric, definition, p->monitor,
                      s.kind->must_be_zero ? 0 : p->from, p->at, err))
@@ -130,7 +140,7 @@ static json_t *check_asset(dw_call *call, dw_warehouse *warehouse, const json_t 
     pass p = { call, dw_json_get(args, "monitor"), asset, .at = dw_json_int(args, "at") };
     p.bucket = dw_json_int(p.monitor, "bucket");
     p.settled = dw_bucket_start(p.at - dw_json_int(p.monitor, "settle"), p.bucket);
-    p.from = dw_bucket_start(p.settled - (p.bucket < DW_DAY ? 5 : 13) * DW_WEEK, p.bucket);
+    p.from = window_start(p.monitor, p.at);
 
     dw_auto(dw_arena) scratch = { 0 };
     const json_t *table = table_of(call, warehouse, asset, err);

@@ -47,7 +47,7 @@ static json_t *complete(json_t *symptoms)
 
 json_t *symptoms_of(history *h, const char *asset, dw_error *err)
 {
-    return complete(dw_store_rows(h, SELECT_SYMPTOMS("asset = ? and verdict not in ('learned', 'normal')"),
+    return complete(dw_store_rows(h, SELECT_SYMPTOMS("asset = ? and verdict in ('outlier', 'restated', 'repeated')"),
                                   DW_VALUES(DW_TEXT(asset)), err));
 }
 
@@ -87,14 +87,19 @@ json_t *acknowledge_symptoms(dw_call *call, const json_t *args, dw_error *err)
     return for_each(call, dw_json_get(args, "symptoms"), acknowledge, err);
 }
 
-/* Only what the next scan can read again is dropped. Outliers stay, as another incident may rest on them. */
+#define TIMED_SERIES_OF_ASSET                                                                                          \
+    "(select id from series where asset = ? and json_extract(monitor, '$.time_column') is not null)"
+
+/* Only what the next scan can read again is dropped, and that scan is a first sight. Outliers that were reported
+ * stay, as another incident may rest on them. */
 static bool forget(history *h, const json_t *asset, dw_error *err)
 {
+    const dw_value *id = DW_VALUES(DW_TEXT(json_string_value(asset)));
     return dw_store_run(
-        h,
-        "delete from points where verdict <> 'outlier' and series in "
-        "(select id from series where asset = ? and json_extract(monitor, '$.time_column') is not null)",
-        DW_VALUES(DW_TEXT(json_string_value(asset))), err);
+               h,
+               "delete from points where not (verdict = 'outlier' and reported) and series in " TIMED_SERIES_OF_ASSET,
+               id, err) &&
+           dw_store_run(h, "update series set judged_through = 0 where id in " TIMED_SERIES_OF_ASSET, id, err);
 }
 
 json_t *relearn_history(dw_call *call, const json_t *args, dw_error *err)

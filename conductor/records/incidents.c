@@ -111,7 +111,7 @@ static bool file_proposals(authority *a, const json_t *incident, const json_t *d
             continue;
         dw_json_set_str(draft, "incident", dw_json_str(incident, "id"));
         json_auto_t *proposal = proposal_file(a, draft, deciding, err);
-        if (!proposal)
+        if (!proposal || (dw_json_bool(draft, "supersedes") && !proposals_supersede(a, proposal, filed, err)))
             return false;
     }
     return filed;

@@ -78,15 +78,29 @@ bool proposals_expire(authority *a, dw_error *err)
     return pending;
 }
 
+static bool may_yet_start(const json_t *proposal)
+{
+    return dw_json_is(proposal, "state", "pending") ||
+           (dw_json_is(proposal, "state", "approved") && dw_json_get(proposal, "call"));
+}
+
 bool proposals_lapse(authority *a, const char *incident, const char *why, dw_error *err)
 {
     json_auto_t *proposals = ledger_of_incident(a->ledger, cycle.kind, incident, err);
-    dw_json_each(proposal, proposals) {
-        bool undispatched = dw_json_is(proposal, "state", "approved") && dw_json_get(proposal, "call");
-        if ((undispatched || dw_json_is(proposal, "state", "pending")) && !expire(a, proposal, why, err))
+    dw_json_each(proposal, proposals)
+        if (may_yet_start(proposal) && !expire(a, proposal, why, err))
             return false;
-    }
     return proposals;
+}
+
+bool proposals_supersede(authority *a, const json_t *successor, const json_t *earlier, dw_error *err)
+{
+    dw_autofree char *why = dw_format("%s takes its place", dw_json_str(successor, "id"));
+    dw_json_each(proposal, earlier)
+        if (dw_json_is(proposal, "kind", dw_json_str(successor, "kind")) && may_yet_start(proposal) &&
+            !expire(a, proposal, why, err))
+            return false;
+    return true;
 }
 
 json_t *proposals_show(authority *a, const json_t *request, dw_error *err)

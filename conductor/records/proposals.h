@@ -14,6 +14,9 @@ bool proposals_expire(authority *a, dw_error *err);
 /* Ends whatever could still be approved or dispatched for an incident that is over. */
 bool proposals_lapse(authority *a, const char *incident, const char *why, dw_error *err);
 
+/* Ends those of `earlier`, of the same kind, that could still be approved or dispatched. */
+bool proposals_supersede(authority *a, const json_t *successor, const json_t *earlier, dw_error *err);
+
 /* The commands. The request has `id`, and for a decision `as`, `token` and perhaps `reason`. */
 json_t *proposals_show(authority *a, const json_t *request, dw_error *err);
 json_t *proposal_approve(authority *a, const json_t *request, dw_error *err);

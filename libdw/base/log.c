@@ -5,11 +5,22 @@
 
 #include "libdw/base/clock.h"
 
+/* The length of a control character at `c`, or 0: ASCII's, U+0080 to U+009F, and those that reorder text. */
+static size_t control_length(const unsigned char *c)
+{
+    if (c[0] == 0xC2 && c[1] >= 0x80 && c[1] <= 0x9F)
+        return 2;
+    if (c[0] == 0xE2 &&
+        ((c[1] == 0x80 && c[2] >= 0xAA && c[2] <= 0xAE) || (c[1] == 0x81 && c[2] >= 0xA6 && c[2] <= 0xA9)))
+        return 3;
+    return iscntrl(c[0]) ? 1 : 0;
+}
+
 char *dw_printable(char *text, const char *keep)
 {
     for (char *c = text; *c; c++)
-        if (iscntrl((unsigned char)*c) && !strchr(keep, *c))
-            *c = '?';
+        if (!strchr(keep, *c))
+            memset(c, '?', control_length((const unsigned char *)c));
     return text;
 }
 

@@ -8,6 +8,12 @@ bool dw_asset_is_ephemeral(const json_t *asset)
     return dw_json_is(asset, "materialized", "ephemeral");
 }
 
+bool dw_asset_is_stored(const json_t *asset)
+{
+    return dw_json_get(asset, "materialized") && !dw_json_is(asset, "materialized", "view") &&
+           !dw_asset_is_ephemeral(asset);
+}
+
 bool dw_asset_is_relation(const json_t *asset, const dw_sql_relation *relation)
 {
     const char *table = dw_json_str(asset, "table");

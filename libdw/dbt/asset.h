@@ -14,5 +14,7 @@
 #include "libdw/sql/sql.h"
 
 bool dw_asset_is_ephemeral(const json_t *asset);
+/* Whether a build stores its rows, so that they can be out of date. */
+bool dw_asset_is_stored(const json_t *asset);
 /* Whether a relation in dbt's compiled SQL stands for this asset. */
 bool dw_asset_is_relation(const json_t *asset, const dw_sql_relation *relation);

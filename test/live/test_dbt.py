@@ -111,7 +111,11 @@ def test_a_snapshot_reread_is_caught_fixed_and_receipted(tmp_path, postgres, ins
     receipt = product.ask("receipt", incident["id"])
     assert {approval["by"] for approval in receipt["approvals"]} == {"owner"}
     assert [run["runId"] for run in receipt["runs"]] == [airflow.runs[0].dag_run_id]
-    assert {check["check"] for check in receipt["checks"]} >= {"one row per key", "rebuilt", "volume is back in range"}
+    assert {check["check"] for check in receipt["checks"]} >= {
+        "no re-read row counts",
+        "rebuilt",
+        "volume is back in range",
+    }
     assert product.ask("audit", "verify")["ok"]
 
     with step("another snapshot lands, and the fixed model's incremental run withstands it"):

@@ -8,37 +8,8 @@ import pytest
 from demo.airflow import Airflow, Dag
 from demo.owner import git_apply
 from support.product import BIN, ROOT, eventually
-from support.shop import APPENDING, RAW_MONITOR, SALES_MONITOR, SOURCE, STAGING_MONITOR, Shop
-
-STAGING = "models/stg_orders.sql"
-EVERY_LAYER = (RAW_MONITOR, STAGING_MONITOR, SALES_MONITOR)
-NEWEST_PER_KEY = f"""select id as order_id, store, total, placed_at from (
-    select *, row_number() over (partition by id order by _offset desc) as age from {SOURCE}
-) as events where age = 1"""
-
-
-def check(product, shop):
-    report = product.ask("check", "--at", shop.at())
-    assert report["unchecked"] == []
-    return report["incidents"]
-
-
-def watch(install, shop, config=None):
-    shop.build()
-    product = install(config or shop.config(*EVERY_LAYER))
-    assert check(product, shop) == []
-    return product
-
-
-def break_and_check(product, shop):
-    shop.reread()
-    shop.build()
-    [incident] = check(product, shop)
-    return incident
-
-
-def by_kind(incident):
-    return {proposal["kind"]: proposal for proposal in incident["proposals"]}
+from support.shop import APPENDING, SALES_MONITOR, SOURCE, STAGING_MONITOR, Shop
+from support.steps import EVERY_LAYER, NEWEST_PER_KEY, STAGING, break_and_check, by_kind, check, watch
 
 
 def with_jobs(config, airflow):
@@ -105,11 +76,16 @@ def test_a_rebuild_that_does_not_help_is_escalated(install, shop, task, reason):
 
 
 WRONG_FIXES = {
-    "nothing changed": (APPENDING, "", "one row per key"),
+    "nothing changed": (APPENDING, "", "no re-read row counts"),
     "the mart is not rebuilt": (NEWEST_PER_KEY, "stg_orders", "rebuilt"),
-    "the table is emptied": (APPENDING.replace("op in ('c', 'r')", "op = 'x'"), "", "one row per key"),
+    "the table is emptied": (APPENDING.replace("op in ('c', 'r')", "op = 'x'"), "", "no re-read row counts"),
     "the repeated keys are dropped": (NEWEST_PER_KEY + " and op <> 'r'", "", "no key is lost"),
     "the values are wrong": (NEWEST_PER_KEY.replace("total,", "2 * total as total,"), "", "revenue is back in range"),
+    "other days are spoiled": (
+        NEWEST_PER_KEY.replace("total,", "case when id between 2000 and 2300 then 0 else total end as total,"),
+        "",
+        "history is intact",
+    ),
 }
 
 
@@ -147,60 +123,9 @@ def test_damage_that_is_there_at_first_sight_is_found_and_its_fix_is_no_new_inci
     assert check(product, shop) == check(product, shop) == []
 
 
-def test_a_model_that_has_not_run_yet_is_caught_before_it_does(install, shop):
-    product = watch(install, shop)
-    shop.reread()
-    [incident] = check(product, shop)
-    assert "its next build gives" in incident["cause"]["evidence"][1]["claim"]
-    assert (incident["severity"], list(by_kind(incident))) == ("high", ["dbt_diff", "run_plan", "note"])
-    assert [each["state"] for each in check(product, shop)] == ["open"]
-
-
-@pytest.mark.parametrize(
-    "sql", [NEWEST_PER_KEY, APPENDING.replace("'incremental'", "'incremental', unique_key='order_id'")]
-)
-def test_a_reread_that_the_models_withstand_pages_nobody(install, shop, sql):
-    shop.write({STAGING: sql})
-    product = watch(install, shop)
-    incident = break_and_check(product, shop)
-    assert (incident["severity"], incident["blastRadius"], incident["proposals"]) == ("info", [], [])
-    assert check(product, shop) == []
-
-
-def test_a_backfill_of_new_keys_is_not_called_a_reread(install, shop):
-    product = watch(install, shop, shop.config(SALES_MONITOR))
-    shop.trade(400, op="r")
-    shop.build()
-    [incident] = check(product, shop)
-    assert incident["cause"]["kind"] == "unknown"
-    assert "as in a backfill" in incident["cause"]["evidence"][0]["claim"]
-
-    assert product.act("dismiss", incident["id"], "--reason", "expected")["state"] == "dismissed"
-    assert check(product, shop) == []
-
-
-def test_an_old_snapshot_does_not_explain_a_new_burst(install, shop):
-    shop.write({STAGING: NEWEST_PER_KEY})
-    shop.reread()
-    for _ in range(5):
-        shop.trade()
-    product = watch(install, shop, shop.config(RAW_MONITOR))
-    shop.trade(400)
-    assert [incident["cause"]["kind"] for incident in check(product, shop)] == ["unknown"]
-
-
-def test_an_unrelated_fault_is_an_incident_of_its_own(install, shop):
-    product = watch(install, shop, shop.config(STAGING_MONITOR))
-    shop.trade(0)
-    shop.reread()
-    shop.build()
-    incidents = {incident["cause"]["kind"]: incident for incident in check(product, shop)}
-    assert set(incidents) == {"snapshot_reread", "unknown"}
-    assert incidents["unknown"]["title"].startswith("row_count of stg_orders is 0 where 10")
-
-
-def redeliver(shop):
-    shop.land(shop.orders[-3:], "c", -2)
+def filter_on_what_changes(shop):
+    """Some orders get in by their re-read alone, so the diff would take them away."""
+    shop.write({STAGING: APPENDING.replace("where op", "where (id % 20 <> 0 or op = 'r') and op")})
 
 
 def hide_in_a_macro(shop):
@@ -210,11 +135,11 @@ def hide_in_a_macro(shop):
 
 @pytest.mark.parametrize(
     ("spoil", "remark"),
-    [(redeliver, "failed its rehearsal: stg_orders has 3 repeated"), (hide_in_a_macro, "from inside a macro")],
+    [(filter_on_what_changes, "failed its rehearsal: stg_orders has 2,"), (hide_in_a_macro, "from inside a macro")],
 )
 def test_no_diff_is_offered_that_is_not_known_to_work(install, shop, spoil, remark):
-    product = watch(install, shop)
     spoil(shop)
+    product = watch(install, shop)
     incident = break_and_check(product, shop)
     assert (incident["cause"]["kind"], list(by_kind(incident))) == ("snapshot_reread", ["note"])
     assert remark in incident["remarks"][0]
@@ -291,6 +216,28 @@ def test_a_symptom_outlasts_a_diagnosis_that_could_not_run(install, shop):
     product.run("shutdown")
     manifest.write_bytes(whole)
     assert [incident["cause"]["kind"] for incident in product.ask("check")["incidents"]] == ["snapshot_reread"]
+
+
+def test_a_diff_that_waits_is_replaced_when_more_models_are_damaged(install, shop):
+    product = watch(install, shop)
+    break_and_check(product, shop)
+    shop.write({"models/stg_twin.sql": APPENDING})
+    shop.trade()
+    proposals = break_and_check(product, shop)["proposals"]
+    assert [proposal["state"] for proposal in proposals] == ["expired", "expired", "pending", "pending", "pending"]
+    git_apply(shop.project, proposals[3]["diff"])
+    shop.build(full_refresh=True)
+    assert check(product, shop) == []
+
+
+def test_rows_that_land_after_the_rebuild_do_not_hold_up_the_receipt(install, shop):
+    shop.write({STAGING: APPENDING.replace("id as order_id", "'o-' || id as order_id")})
+    product = watch(install, shop, shop.config(SALES_MONITOR))
+    incident = break_and_check(product, shop)
+    git_apply(shop.project, by_kind(incident)["dbt_diff"]["diff"])
+    shop.build(full_refresh=True)
+    shop.trade()
+    assert product.call("dw-incidents", "remediate", incidentId=incident["id"])["success"]
 
 
 def test_the_demo_ends_in_a_receipt():

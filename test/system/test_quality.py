@@ -95,7 +95,9 @@ def test_a_monitor_that_cannot_run_says_why_and_stops_no_other(install, shop, ch
     assert product.run("check", "--at", shop.at()).returncode == 3
 
 
-def test_a_wrong_password_and_a_server_that_is_down_are_named_and_lose_nothing(tmp_path, install, postgres, closed_port):
+def test_a_wrong_password_and_a_server_that_is_down_are_named_and_lose_nothing(
+    tmp_path, install, postgres, closed_port
+):
     shop = Shop(tmp_path, postgres)
     shop.reread()
     shop.build()

@@ -18,6 +18,8 @@ class Shape:
     in_diff: tuple = ()
     patched: tuple = ("stg_orders",)
     renamed: dict = field(default_factory=dict)
+    not_in_diff: tuple = ()
+    recreated: bool = False
 
 
 SHOUTING = """{{
@@ -91,6 +93,17 @@ SHAPES = {
         {STAGING: APPENDING.replace("id as order_id, store, total, placed_at, landed_at", "*")},
         ("select id, store, total, memo, placed_at, op, _offset, landed_at from (",),
     ),
+    "deleted and created again": Shape({}, not_in_diff=("unique_key",), recreated=True),
+    "a hashed key": Shape(
+        {STAGING: APPENDING.replace("id as order_id", "'o-' || id as order_id")}, not_in_diff=("unique_key",)
+    ),
+    "joined to several lines": Shape(
+        {STAGING: APPENDING.replace(SOURCE, f"{SOURCE} cross join (select 1 as line union select 2) as lines")},
+        not_in_diff=("unique_key",),
+    ),
+    "updates are let in, and filtered by value": Shape(
+        {STAGING: APPENDING.replace("op in ('c', 'r')", "op <> 'd' and memo = 'private'")}, not_in_diff=("unique_key",)
+    ),
     "two readers": Shape({"models/stg_twin.sql": APPENDING}, patched=("stg_orders", "stg_twin")),
     "summed straight from the source": Shape(
         {
@@ -111,6 +124,8 @@ SHAPES = {
 def test_the_diff_restores_the_marts(tmp_path, install, server, shape):
     shop = Shop(tmp_path, server, shape.renamed)
     shop.write(shape.files)
+    for op in "dc" if shape.recreated else "":
+        shop.land(shop.orders[5::50], op, -2)
     shop.build()
     truth = shop.rows("sales")
     product = install(shop.config(SALES_MONITOR))
@@ -126,6 +141,7 @@ def test_the_diff_restores_the_marts(tmp_path, install, server, shape):
         f"+++ b/models/{name}.sql" for name in shape.patched
     ]
     assert [part for part in shape.in_diff if part not in diff] == [], diff
+    assert [part for part in shape.not_in_diff if part in diff] == []
 
     git_apply(shop.project, diff)
     shop.build(full_refresh=True)

@@ -2,16 +2,13 @@
 
 #include <fnmatch.h>
 
-enum { MOST_CANDIDATES = 6 };
-
 /* The names that sinks give these columns. Each is only a place to look: the data decides. */
 static const char *const op_names[] = { "__op", "_op", "op", "*_op", "operation", "*_operation", NULL };
 static const char *const order_names[] = { "offset", "_offset", "__offset", "*kafka_offset", "*lsn", "*ts_ms", NULL };
-static const char *const key_names[] = { "id", "_id", "*_id", "*uuid", "*_key", "*Id", NULL };
 
 static bool is_like(const json_t *column, const char *pattern)
 {
-    return fnmatch(pattern, dw_json_str(column, "name"), strpbrk(pattern, "I") ? 0 : FNM_CASEFOLD) == 0;
+    return fnmatch(pattern, dw_json_str(column, "name"), FNM_CASEFOLD) == 0;
 }
 
 static bool reads(const json_t *read, const char *asset, const char *column)
@@ -29,7 +26,7 @@ static json_t *outputs_of(const json_t *model)
     return dw_json_get(dw_json_get(model, "lineage"), "columns");
 }
 
-const json_t *change_log_op(const json_t *source, const json_t *table, inquiry *q)
+const json_t *change_log_op(inquiry *q, const json_t *source, const json_t *table)
 {
     for (const char *const *pattern = op_names; *pattern; pattern++)
         dw_json_each(column, dw_json_get(table, "columns"))
@@ -63,7 +60,7 @@ static const json_t *origin_of(const json_t *sources)
                : NULL;
 }
 
-static const char *copied_from(const json_t *model, const char *output, const char *asset)
+const char *copied_from(const json_t *model, const char *output, const char *asset)
 {
     const char *name = NULL;
     json_t *sources = NULL;
@@ -83,55 +80,6 @@ static const char *copied_to(const json_t *model, const char *asset, const char 
     return NULL;
 }
 
-static void propose_key(json_t *candidates, json_t *key, bool declared)
-{
-    dw_json_each(known, candidates)
-        if (json_equal(dw_json_get(known, "key"), key))
-            return;
-    if (json_array_size(key) && json_array_size(candidates) < MOST_CANDIDATES)
-        json_array_append_new(candidates, json_pack("{s:O, s:b}", "key", key, "declared", declared));
-}
-
-/* Proposes a key of `model` under the source's names; with no model, a key of the source itself. */
-static void propose_declared(json_t *candidates, const json_t *source, const json_t *table, const json_t *model,
-                             const json_t *key)
-{
-    json_auto_t *columns = json_array();
-    dw_json_each(name, key) {
-        const char *original =
-            model ? copied_from(model, json_string_value(name), dw_json_str(source, "id")) : json_string_value(name);
-        const json_t *column = original ? dw_table_column(table, original, &(dw_error){ 0 }) : NULL;
-        if (!column)
-            return;
-        json_array_append(columns, dw_json_get(column, "name"));
-    }
-    propose_key(candidates, columns, true);
-}
-
-json_t *change_log_key_candidates(inquiry *q, const json_t *source, const json_t *table, const json_t *hint,
-                                  dw_error *err)
-{
-    json_t *candidates = keep(q, json_array());
-    dw_json_each(child, dw_json_get(source, "children")) {
-        const json_t *model = inquiry_asset(q, json_string_value(child), err);
-        if (!model)
-            return NULL;
-        propose_declared(candidates, source, table, model, hint);
-        propose_declared(candidates, source, table, model, dw_json_get(model, "uniqueKey"));
-        dw_json_each(key, dw_json_get(model, "keys"))
-            propose_declared(candidates, source, table, model, key);
-    }
-    propose_declared(candidates, source, table, NULL, hint);
-    for (const char *const *pattern = key_names; *pattern; pattern++) {
-        dw_json_each(column, dw_json_get(table, "columns")) {
-            json_auto_t *key = json_pack("[O]", dw_json_get(column, "name"));
-            if (is_like(column, *pattern))
-                propose_key(candidates, key, pattern == key_names);
-        }
-    }
-    return candidates;
-}
-
 json_t *change_log_through(inquiry *q, const json_t *log, const json_t *model)
 {
     const char *asset = dw_json_str(log, "asset");
@@ -144,11 +92,18 @@ json_t *change_log_through(inquiry *q, const json_t *log, const json_t *model)
                              copied_to(model, asset, dw_json_str(log, "order"))));
 }
 
-bool change_log_keeps_updates(const json_t *log, const json_t *model)
+bool change_log_admits(const json_t *log, const json_t *model, const char *op)
 {
-    dw_json_each(use, uses_of(model))
-        if (reads(use, dw_json_str(log, "asset"), dw_json_str(log, "op")) && dw_json_is(use, "role", "filter") &&
-            dw_json_has(dw_json_get(use, "literals"), "u") == dw_json_bool(use, "negated"))
+    /* Two comparisons may be joined by OR, so one that names the op lets it in. */
+    bool named = false, others_named = false;
+    dw_json_each(use, uses_of(model)) {
+        if (!reads(use, dw_json_str(log, "asset"), dw_json_str(log, "op")) || !dw_json_get(use, "literals"))
+            continue;
+        bool has = dw_json_has(dw_json_get(use, "literals"), op), negated = dw_json_bool(use, "negated");
+        if (has && negated)
             return false;
-    return true;
+        named |= has;
+        others_named |= !has && !negated;
+    }
+    return named || !others_named;
 }

@@ -4,14 +4,19 @@
 #include "agents/dw-incidents/inquiry.h"
 
 /* The column that holds c, u, d and r; NULL if the table has none. */
-const json_t *change_log_op(const json_t *source, const json_t *table, inquiry *q);
-/* Keys that the source may have, likeliest first: [{key, declared}]. `hint` is a key seen downstream, or NULL. */
-json_t *change_log_key_candidates(inquiry *q, const json_t *source, const json_t *table, const json_t *hint,
-                                  dw_error *err);
+const json_t *change_log_op(inquiry *q, const json_t *source, const json_t *table);
 /* A column that grows with each event; NULL if none is known. */
 const char *change_log_order(const json_t *source, const json_t *table);
+/* The column of `asset` that an output of the model is a plain copy of; NULL if there is none. */
+const char *copied_from(const json_t *model, const char *output, const char *asset);
 
 /* What a model calls the log's columns: a log with those that it copies. A key counts only if it is whole. */
 json_t *change_log_through(inquiry *q, const json_t *log, const json_t *model);
-/* Whether the model's filters on the op column let updates through, as far as they can be read. */
-bool change_log_keeps_updates(const json_t *log, const json_t *model);
+/* False where a filter on the op column is seen to keep events with that op out of the model. */
+bool change_log_admits(const json_t *log, const json_t *model, const char *op);
+
+/* change_log_key.c */
+/* Keys that the source may have, likeliest first: [{key, declared}]. */
+json_t *change_log_key_candidates(inquiry *q, const json_t *source, const json_t *table, dw_error *err);
+/* Whether a monitor or a dbt test says that the model has one row for each value of that key. */
+bool is_promised_unique(inquiry *q, const json_t *model, const json_t *key);

@@ -1,7 +1,7 @@
 /* The repair drops a snapshot read whose key is already there, and nothing else: creates, updates and deletes pass
  * as before, so the model gives what it would have given had there been no snapshot. Keeping each key's newest event
  * instead would be wrong, since that may be an update, which such a model filters out. */
-#include "agents/dw-incidents/causes/reread_damage.h"
+#include "agents/dw-incidents/causes/reread.h"
 #include "agents/dw-incidents/fix/model_sql.h"
 
 static const char *names_in_sql(inquiry *q, const json_t *table, const json_t *names, dw_error *err)
@@ -53,7 +53,8 @@ bool reread_repair(inquiry *q, const json_t *damaged, repair *r, dw_error *err)
 {
     const json_t *log = dw_json_get(damaged, "input");
     *r = (repair){ inquiry_asset(q, dw_json_str(damaged, "asset"), err),
-                   inquiry_asset(q, dw_json_str(log, "asset"), err), .key = dw_json_get(damaged, "key") };
+                   inquiry_asset(q, dw_json_str(log, "asset"), err), .key = dw_json_get(damaged, "key"),
+                   .may_merge = dw_json_bool(damaged, "mayMerge") };
     const json_t *table = r->model && r->input ? inquiry_table(q, r->input, err) : NULL;
     if (!table)
         return false;

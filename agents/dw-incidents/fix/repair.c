@@ -103,7 +103,7 @@ static bool add_unique_key(inquiry *q, const repair *r, const template *t, style
     bool merges = !dw_json_get(r->model, "strategy") || dw_json_is(r->model, "strategy", "merge") ||
                   dw_json_is(r->model, "strategy", "delete+insert");
     const char *setting =
-        r->key ? unique_key_setting(q, r->key, strchr(tag, '"') && !strchr(tag, '\'') ? '"' : '\'') : NULL;
+        r->may_merge ? unique_key_setting(q, r->key, strchr(tag, '"') && !strchr(tag, '\'') ? '"' : '\'') : NULL;
     if (!setting || !merges || !dw_json_is(r->model, "materialized", "incremental") ||
         dw_json_get(r->model, "uniqueKey") || strstr(tag, "unique_key"))
         return false;
@@ -162,8 +162,12 @@ static bool draft(inquiry *q, repair *r, dw_buf *diff, dw_error *err)
 
 bool repair_draft(inquiry *q, repair *r, dw_buf *diff, dw_error *err)
 {
+    return draft(q, r, diff, err) || dw_wrap(err, "%s cannot be patched", dw_json_str(r->model, "name"));
+}
+
+bool repair_rewrite(inquiry *q, repair *r, dw_error *err)
+{
     r->original = model_sql(q, r->model, err);
     r->repaired = r->original ? read_instead(q, r->original, r->input, r->wrapper, err) : NULL;
-    return r->repaired &&
-           (draft(q, r, diff, err) || dw_wrap(err, "%s cannot be patched", dw_json_str(r->model, "name")));
+    return r->repaired;
 }

@@ -1,0 +1,33 @@
+"""Steps that the tests of the incident loop share."""
+
+from support.shop import RAW_MONITOR, SALES_MONITOR, SOURCE, STAGING_MONITOR
+
+STAGING = "models/stg_orders.sql"
+EVERY_LAYER = (RAW_MONITOR, STAGING_MONITOR, SALES_MONITOR)
+NEWEST_PER_KEY = f"""select id as order_id, store, total, placed_at from (
+    select *, row_number() over (partition by id order by _offset desc) as age from {SOURCE}
+) as events where age = 1"""
+
+
+def check(product, shop):
+    report = product.ask("check", "--at", shop.at())
+    assert report["unchecked"] == []
+    return report["incidents"]
+
+
+def watch(install, shop, config=None):
+    shop.build()
+    product = install(config or shop.config(*EVERY_LAYER))
+    assert check(product, shop) == []
+    return product
+
+
+def break_and_check(product, shop):
+    shop.reread()
+    shop.build()
+    [incident] = check(product, shop)
+    return incident
+
+
+def by_kind(incident):
+    return {proposal["kind"]: proposal for proposal in incident["proposals"]}
