@@ -152,12 +152,21 @@ static bool die_with_supervisor(dw_error *err)
     return true;
 }
 
+/* A worker ends by a signal, which LeakSanitizer would never see. */
+static void look_for_leaks_at_the_end(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+    signal(SIGTERM, exit);
+#endif
+}
+
 bool dw_worker_serve(const dw_agent *agent, const dw_config *config, dw_error *err)
 {
     static worker w = { .lock = PTHREAD_MUTEX_INITIALIZER };
     w.agent = agent;
     w.config = config;
     dw_config_adopt_timezone(config);
+    look_for_leaks_at_the_end();
 
     json_auto_t *identity = die_with_supervisor(err) ? read_identity(&w, err) : NULL;
     if (!identity)
