@@ -1,24 +1,8 @@
 /* What the SQL tests share: a few tables, and lineage as text that is easy to compare. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "libdw/sql/sql.h"
-
-/* Unlike cmocka's own, this tells the analyser that a failed check does not return. */
-#define require(condition, ...)                                                                                        \
-    do {                                                                                                               \
-        if (!(condition)) {                                                                                            \
-            print_error(__VA_ARGS__);                                                                                  \
-            fail();                                                                                                    \
-            abort();                                                                                                   \
-        }                                                                                                              \
-    } while (0)
+#include "test/unit/checks.h"
 
 static const struct {
     const char *name;
@@ -81,11 +65,10 @@ static inline void check_lineage(const char *dialect, const char *query,
     dw_error err = { 0 };
     dw_auto(dw_sql) *sql = dw_sql_parse(query, dialect, &err);
     const dw_sql_lineage *lineage = sql ? dw_sql_trace(sql, look_up, NULL, &err) : NULL;
-    require(lineage, "%.200s\n  failed: %s\n", query, err.message);
+    expect(lineage, "%.200s\n  failed: %s\n", query, err.message);
     dw_auto(dw_buf) text = { 0 };
     describe(lineage, &text);
-    require(dw_equal(dw_buf_str(&text), expected), "%.200s\n  gave %s\n  not  %s\n", query, dw_buf_str(&text),
-            expected);
+    expect(dw_equal(dw_buf_str(&text), expected), "%.200s\n  gave %s\n  not  %s\n", query, dw_buf_str(&text), expected);
 }
 
 static inline void check_outputs(const char *dialect, const char *query, const char *expected)
@@ -100,16 +83,15 @@ static inline void check_uses(const char *dialect, const char *query, const char
 
 static inline void check_error(const char *query, const dw_error *err, dw_code code, const char *words)
 {
-    require(err->code == code && strstr(err->message, words),
-            "%.200s\n  gave error %d \"%s\"\n  not  error %d \"%s\"\n", query, (int)err->code, err->message, (int)code,
-            words);
+    expect(err->code == code && strstr(err->message, words), "%.200s\n  gave error %d \"%s\"\n  not  error %d \"%s\"\n",
+           query, (int)err->code, err->message, (int)code, words);
 }
 
 static inline void check_parse_fails(const char *dialect, const char *query, dw_code code, const char *words)
 {
     dw_error err = { 0 };
     dw_auto(dw_sql) *sql = dw_sql_parse(query, dialect, &err);
-    require(!sql, "%.200s\n  was accepted\n", query);
+    expect(!sql, "%.200s\n  was accepted\n", query);
     check_error(query, &err, code, words);
 }
 
@@ -117,7 +99,7 @@ static inline void check_trace_fails(const char *dialect, const char *query, dw_
 {
     dw_error err = { 0 };
     dw_auto(dw_sql) *sql = dw_sql_parse(query, dialect, &err);
-    require(sql, "%.200s\n  failed: %s\n", query, err.message);
-    require(!dw_sql_trace(sql, look_up, NULL, &err), "%.200s\n  was traced\n", query);
+    expect(sql, "%.200s\n  failed: %s\n", query, err.message);
+    expect(!dw_sql_trace(sql, look_up, NULL, &err), "%.200s\n  was traced\n", query);
     check_error(query, &err, code, words);
 }

@@ -120,8 +120,8 @@ static bool survives(const char *text, const char *dialect)
     dw_error err = { 0 };
     dw_auto(dw_sql) *sql = dw_sql_parse(text, dialect, &err);
     const dw_sql_lineage *lineage = sql ? dw_sql_trace(sql, look_up, NULL, &err) : NULL;
-    require(lineage || (err.code != DW_OK && err.code != DW_E_INTERNAL && *err.message), "%s\n  gave no clean error\n",
-            text);
+    expect(lineage || (err.code != DW_OK && err.code != DW_E_INTERNAL && *err.message), "%s\n  gave no clean error\n",
+           text);
     if (lineage) {
         dw_auto(dw_buf) description = { 0 };
         describe_outputs(lineage, &description);
@@ -134,7 +134,7 @@ static bool survives(const char *text, const char *dialect)
         dw_autofree char *wrapped =
             dw_format("select 1 from (%.*s) x", (int)(span.end - span.start), text + span.start);
         dw_auto(dw_sql) *again = dw_sql_parse(wrapped, dialect, &err);
-        require(again, "%s\n  failed: %s\n", wrapped, err.message);
+        expect(again, "%s\n  failed: %s\n", wrapped, err.message);
     }
     return lineage != NULL;
 }

@@ -5,7 +5,7 @@ static dw_sql *parsed(const char *dialect, const char *query)
 {
     dw_error err = { 0 };
     dw_sql *sql = dw_sql_parse(query, dialect, &err);
-    require(sql, "%s\n  failed: %s\n", query, err.message);
+    expect(sql, "%s\n  failed: %s\n", query, err.message);
     return sql;
 }
 
@@ -31,7 +31,7 @@ static void check_expression(const char *dialect, const char *text, const char *
 {
     dw_error err = { 0 };
     dw_auto(dw_sql) *sql = dw_sql_parse_expression(text, dialect, &err);
-    require(sql, "%s\n  failed: %s\n", text, err.message);
+    expect(sql, "%s\n  failed: %s\n", text, err.message);
     check_names(sql, columns);
 }
 
