@@ -1,5 +1,6 @@
 #include "agents/dw-context-catalog/catalog.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include "libdw/base/file.h"
@@ -76,6 +77,7 @@ bool catalog_open(catalog *c, dw_call *call, dw_error *err)
         json_decref(cache.graph);
         cache.graph = json_incref(c->graph);
         cache.stamp = stamp;
+        malloc_trim(0); /* the parsed manifest was several times the size of the graph */
     }
     pthread_mutex_unlock(&cache.lock);
     return c->graph;

@@ -3,6 +3,8 @@
 
 #include "agents/dw-context-catalog/catalog.h"
 
+enum { MOST_EXAMPLES = 5 };
+
 static bool is_dotted(const char *name, const char *first, const char *second)
 {
     size_t length = first ? strlen(first) : 0;
@@ -65,12 +67,18 @@ static void *unknown(catalog *c, const char *name, const json_t *tables, dw_erro
     const char *dot = strrchr(name, '.'), *id = NULL;
     dw_nearest nearest = { .wanted = dot ? dot + 1 : name };
     json_t *asset = NULL;
-    json_object_foreach(c->assets, id, asset)
+    dw_auto(dw_buf) advice = { 0 };
+    dw_buf_puts(&advice, "name a dbt model, a unique_id, or schema.table");
+    size_t examples = 0;
+    json_object_foreach(c->assets, id, asset) {
         dw_nearest_offer(&nearest, dw_json_str(asset, "name"));
+        if (dw_json_is(asset, "type", "model") && examples++ < MOST_EXAMPLES)
+            dw_buf_printf(&advice, "%s%s", examples == 1 ? ", such as " : ", ", dw_json_str(asset, "name"));
+    }
     dw_json_each(table, tables)
         dw_nearest_offer(&nearest, dw_json_str(table, "name"));
     dw_error_set(err, DW_E_NOT_FOUND, "the asset \"%.200s\" is unknown", name);
-    return dw_nearest_advise(&nearest, "name a dbt model, a unique_id, or schema.table", err);
+    return dw_nearest_advise(&nearest, advice.data, err);
 }
 
 static json_t *find_in_warehouse(catalog *c, const char *name, dw_error *err)

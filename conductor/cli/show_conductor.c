@@ -84,7 +84,8 @@ void show_check(const json_t *report)
     if (json_array_size(incidents))
         printf("\nSee `conductor incidents %s`.\n", text_of(json_array_get(incidents, 0), "id"));
     else
-        puts("\nNo open incidents.");
+        printf("\nNo open incidents%s.\n",
+               json_array_size(dw_json_get(report, "unchecked")) ? ", but not everything was checked" : "");
 }
 
 void show_stopped(const json_t *result)

@@ -79,6 +79,11 @@ def test_sql_that_the_manifest_lacks_is_read_from_the_compiled_folder(product, s
         ({"assetId": "totls"}, 'the asset "totls" is unknown; did you mean totals?'),
         ({"assetId": "order"}, 'the asset "order" is unknown; did you mean orders?'),
         ({"assetId": "base", "columnName": "totl"}, "the column totl is unknown in base; did you mean total?"),
+        (
+            {"assetId": "warehouses"},
+            'the asset "warehouses" is unknown; name a dbt model, a unique_id, or schema.table, such as base, '
+            "large, totals, counts",
+        ),
         ({}, "assetId or prDiff is required"),
     ],
 )

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.product import ROOT
+
 EVERY_SECTION = """
 state_dir: state
 timezone: Europe/Lisbon
@@ -14,15 +16,16 @@ connections:
   chat: {type: slack, webhook_url: "${CHAT_HOOK}"}
 dbt: {project_dir: models, connection: shop}
 people:
-  ana: {email: ana@example.com, token_sha256: "HASH"}
+  owner: {email: owner@example.com, token_sha256: "HASH"}
 default_domain: orders
 domains:
-  orders: {level: L2, owner: ana, assets: ["*"], approval_expires: 2h, approvers: [ana], escalate_to: ana, notify: chat}
+  orders: {level: L2, owner: owner, assets: ["*"], approval_expires: 2h, approvers: [owner],
+           escalate_to: owner, notify: chat}
 jobs:
   rebuild: {connection: scheduler, id: rebuild, builds: ["stg_orders+"], params: {select: "{models}"}}
   invoice: {connection: scheduler, id: invoice, reads: [orders], domain: orders}
 sources:
-  raw.orders: {connector: shop, topic: shop.orders, subject: shop.orders-value, owner: ana}
+  raw.orders: {connector: shop, topic: shop.orders, subject: shop.orders-value, owner: owner}
 monitors:
   - {table: orders, time_column: placed_at, bucket: 1h, settle: 5m, key: [id], segment_by: [country],
      metrics: {takings: sum(price)}}
@@ -35,6 +38,14 @@ def test_a_config_with_every_section_loads(install) -> None:
     product.config_path.write_text(EVERY_SECTION)
 
     assert product.ask("status").get("mode") != "evaluation"
+
+
+def test_the_example_config_loads_without_a_warning(install) -> None:
+    product = install({})
+    product.config_path.write_text((ROOT / "etc/config.example.yaml").read_text())
+
+    status = product.ask("status")
+    assert (status["monitors"], status["warnings"]) == (1, [])
 
 
 @pytest.mark.parametrize(
