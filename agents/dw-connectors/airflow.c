@@ -105,11 +105,14 @@ json_t *airflow_propose_run(dw_call *call, const json_t *args, dw_error *err)
     /* Nobody should be asked to approve a misspelt DAG. An Airflow that is merely down may be back by then. */
     if (!prepare(&a, call, args, err) || (!send_request(&a, "", NULL, err) && dw_error_exit(err) != DW_EXIT_UNCHECKED))
         return NULL;
-    return json_pack("{s:o, s:o, s:{s:s, s:s}, s:{s:s, s:s, s:O}, s:{s:b, s:s, s:n}}", "title",
-                     dw_json_format("Run the Airflow DAG %s", a.dag), "undo",
-                     dw_json_format("Stop the run of %s in Airflow. What it has changed by then stays changed.", a.dag),
-                     "job", "connection", a.connection, "id", a.dag, "args", "connection", a.connection, "dagId", a.dag,
-                     "conf", dw_json_get(args, "conf"), "meanwhile", "triggered", false, "dagId", a.dag, "runId");
+    return DW_JSON(
+        { "title", dw_json_format("Run the Airflow DAG %s", a.dag) },
+        { "undo", dw_json_format("Stop the run of %s in Airflow. What it has changed by then stays changed.", a.dag) },
+        { "job", DW_JSON({ "connection", dw_json_text(a.connection) }, { "id", dw_json_text(a.dag) }) },
+        { "args", DW_JSON({ "connection", dw_json_text(a.connection) }, { "dagId", dw_json_text(a.dag) },
+                          { "conf", json_incref(dw_json_get(args, "conf")) }) },
+        { "meanwhile",
+          DW_JSON({ "triggered", json_false() }, { "dagId", dw_json_text(a.dag) }, { "runId", json_null() }) });
 }
 
 static json_t *create_run(const airflow *a, const json_t *conf, dw_error *err)
@@ -124,9 +127,10 @@ static json_t *create_run(const airflow *a, const json_t *conf, dw_error *err)
                        dw_json_bool(dag, "is_paused") ? "paused" : "no longer deployed");
     if (!dw_call_conductor(a->call, "confirm_grant", json_deep_copy(grant), err))
         return NULL;
-    json_auto_t *body = json_pack("{s:s, s:O, s:o}", "dag_run_id", dw_json_str(grant, "key"), "conf", conf, "note",
-                                  dw_json_format("Data Workers %s, approved by %s", dw_json_str(grant, "proposal"),
-                                                 dw_json_str(dw_json_get(grant, "approval"), "by")));
+    json_auto_t *body =
+        DW_JSON({ "dag_run_id", dw_json_text(dw_json_str(grant, "key")) }, { "conf", json_deep_copy(conf) },
+                { "note", dw_json_format("Data Workers %s, approved by %s", dw_json_str(grant, "proposal"),
+                                         dw_json_str(dw_json_get(grant, "approval"), "by")) });
     return send_request(a, "/dagRuns", body, err);
 }
 
@@ -144,7 +148,8 @@ json_t *airflow_ensure_run(dw_call *call, const json_t *args, dw_error *err)
     if (!run)
         return NULL;
     bool succeeded = dw_json_is(run, "state", "success");
-    return json_pack("{s:b, s:s, s:s, s:s?, s:b, s:b}", "triggered", true, "dagId", a.dag, "runId", key, "status",
-                     dw_json_str(run, "state"), "finished", succeeded || dw_json_is(run, "state", "failed"),
-                     "succeeded", succeeded);
+    return DW_JSON({ "triggered", json_true() }, { "dagId", dw_json_text(a.dag) }, { "runId", dw_json_text(key) },
+                   { "status", dw_json_text(dw_json_str(run, "state")) },
+                   { "finished", json_boolean(succeeded || dw_json_is(run, "state", "failed")) },
+                   { "succeeded", json_boolean(succeeded) });
 }

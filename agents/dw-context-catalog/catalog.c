@@ -20,8 +20,9 @@ static void adopt(catalog *c, json_t *graph)
 /* A job whose `reads` names nothing would silently miss every hold, so that is a warning on every blast radius. */
 static void add_job(catalog *c, const char *name, json_t *job)
 {
-    json_t *asset = json_pack("{s:o, s:s, s:s, s:[], s:[], s:{}}", "id", dw_json_format("job.%s", name), "name", name,
-                              "type", "job", "parents", "children", "job");
+    json_t *asset = DW_JSON({ "id", dw_json_format("job.%s", name) }, { "name", dw_json_text(name) },
+                            { "type", dw_json_text("job") }, { "parents", json_array() }, { "children", json_array() },
+                            { "job", json_object() });
     dw_json_copy_keys(dw_json_get(asset, "job"), job, DW_LIST("connection", "id"));
     dw_json_each(selector, dw_json_get(job, "reads")) {
         dw_error err;

@@ -72,8 +72,10 @@ static void add_column_edge(json_t *edges, const json_t *shown, const json_t *fr
 {
     if (!json_object_get(shown, dw_json_str(from, "asset")))
         return;
-    json_t *edge = json_pack("{s:s, s:s, s:s, s:s?, s:s}", "source", dw_json_str(from, "asset"), "sourceColumn",
-                             dw_json_str(from, "column"), "target", target, "targetColumn", column, "role", role);
+    json_t *edge =
+        DW_JSON({ "source", dw_json_text(dw_json_str(from, "asset")) },
+                { "sourceColumn", dw_json_text(dw_json_str(from, "column")) }, { "target", dw_json_text(target) },
+                { "targetColumn", dw_json_text(column) }, { "role", dw_json_text(role) });
     dw_json_copy_keys(edge, from, DW_LIST("copied", "join", "literals", "negated"));
     json_array_append_new(edges, edge);
 }
@@ -111,10 +113,10 @@ static void add_platforms(json_t *shown, json_t *result)
         dw_json_each(edge, dw_json_get(asset, "parents")) {
             const json_t *parent = json_object_get(shown, json_string_value(edge));
             if (parent && !dw_equal(platform_of(parent), platform_of(asset)))
-                json_array_append_new(dw_json_get(result, "crossPlatformEdges"),
-                                      json_pack("{s:O, s:s, s:s, s:s}", "source", edge, "sourcePlatform",
-                                                platform_of(parent), "target", id, "targetPlatform",
-                                                platform_of(asset)));
+                json_array_append_new(
+                    dw_json_get(result, "crossPlatformEdges"),
+                    DW_JSON({ "source", json_incref(edge) }, { "sourcePlatform", dw_json_text(platform_of(parent)) },
+                            { "target", dw_json_text(id) }, { "targetPlatform", dw_json_text(platform_of(asset)) }));
         }
     }
 }
@@ -135,10 +137,11 @@ json_t *trace_lineage(dw_call *call, const json_t *args, dw_error *err)
     dw_json_each(entry, downstream)
         depth = DW_MAX(depth, dw_json_int(entry, "depth"));
 
-    json_t *result =
-        json_pack("{s:s, s:o, s:o, s:I, s:[], s:[], s:n, s:[], s:O}", "assetId", dw_json_str(start, "id"), "upstream",
-                  upstream, "downstream", downstream, "depth", depth, "crossPlatformEdges", "columnLineage",
-                  "columnLineageConfidence", "platformsQueried", "platformErrors", dw_json_get(c.graph, "warnings"));
+    json_t *result = DW_JSON({ "assetId", dw_json_text(dw_json_str(start, "id")) }, { "upstream", upstream },
+                             { "downstream", downstream }, { "depth", json_integer(depth) },
+                             { "crossPlatformEdges", json_array() }, { "columnLineage", json_array() },
+                             { "columnLineageConfidence", json_null() }, { "platformsQueried", json_array() },
+                             { "platformErrors", json_incref(dw_json_get(c.graph, "warnings")) });
     add_platforms(shown, result);
     if (dw_json_bool(args, "includeColumnLineage"))
         add_column_lineage(&c, shown, result);

@@ -190,11 +190,12 @@ json_t *blast_radius_analysis(dw_call *call, const json_t *args, dw_error *err)
     json_t *result =
         json_pack("{s:s, s:s}", "assetId", dw_json_str(origin, "id"), "assetName", dw_json_str(origin, "name"));
     add_verdict(result, origin, &t);
-    json_object_update_new(result,
-                           json_pack("{s:I, s:I, s:I, s:I, s:n, s:o, s:o, s:o, s:O}", "downstreamCount",
-                                     (json_int_t)json_array_size(affected), "modelsAffected", t.models,
-                                     "dashboardsAffected", t.dashboards, "pipelinesAffected", t.pipelines,
-                                     "estimatedUsersAffected", "affected", t.listed, "affectedByDepth", t.by_depth,
-                                     "affectedConsumers", t.consumers, "warnings", dw_json_get(c.graph, "warnings")));
+    json_object_update_new(result, DW_JSON({ "downstreamCount", json_integer((json_int_t)json_array_size(affected)) },
+                                           { "modelsAffected", json_integer(t.models) },
+                                           { "dashboardsAffected", json_integer(t.dashboards) },
+                                           { "pipelinesAffected", json_integer(t.pipelines) },
+                                           { "estimatedUsersAffected", json_null() }, { "affected", t.listed },
+                                           { "affectedByDepth", t.by_depth }, { "affectedConsumers", t.consumers },
+                                           { "warnings", json_incref(dw_json_get(c.graph, "warnings")) }));
     return result;
 }

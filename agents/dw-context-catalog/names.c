@@ -89,8 +89,9 @@ static json_t *find_in_warehouse(catalog *c, const char *name, dw_error *err)
     dw_json_each(table, tables) {
         const char *schema = dw_json_str(table, "schema"), *stored = dw_json_str(table, "name");
         json_auto_t *asset =
-            json_pack("{s:o, s:s, s:s, s:s, s:s, s:[], s:[]}", "id", dw_json_format("%s.%s", schema, stored), "name",
-                      stored, "type", "table", "schema", schema, "table", stored, "parents", "children");
+            DW_JSON({ "id", dw_json_format("%s.%s", schema, stored) }, { "name", dw_json_text(stored) },
+                    { "type", dw_json_text("table") }, { "schema", dw_json_text(schema) },
+                    { "table", dw_json_text(stored) }, { "parents", json_array() }, { "children", json_array() });
         if (by_id(asset, name) || by_any_name(asset, name))
             return dw_arena_json(&c->call->arena, dw_take(asset));
     }

@@ -31,8 +31,8 @@ static void add_symptom(diagnosis *d, json_t *finding, json_t *symptom)
 
 static json_t *unknown_cause(inquiry *q, const json_t *symptom, json_t *ruled_out)
 {
-    json_t *finding = finding_new(q, "unknown", dw_json_str(symptom, "asset")),
-           *explanation = dw_json_get(finding, "cause");
+    json_t *finding = finding_new(q, "unknown", dw_json_str(symptom, "asset"));
+    json_t *explanation = dw_json_get(finding, "cause");
     json_auto_t *tried = json_array();
     for (const cause *const *c = causes; *c; c++)
         dw_json_add(tried, (*c)->kind);
@@ -151,9 +151,10 @@ static json_t *report(const diagnosis *d, json_t *finding, dw_error *err)
     if (!dw_json_bool(incident, "takesProposals"))
         return incident;
     dw_json_copy_keys(finding, incident, DW_LIST("symptoms"));
-    if (json_object_set(finding, "proposals", proposals_draft(q, finding, dw_json_get(incident, "proposals"), err)) !=
-        0)
+    json_t *drafts = proposals_draft(q, finding, dw_json_get(incident, "proposals"), err);
+    if (!drafts)
         return NULL;
+    json_object_set(finding, "proposals", drafts);
     return dw_call_conductor(q->call, "report_finding", json_incref(finding), err);
 }
 

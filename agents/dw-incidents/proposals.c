@@ -17,11 +17,12 @@ static json_t *hold_on(const json_t *entry)
                                  ? dw_format("It runs next at %s.", dw_time_text(dw_json_int(entry, "nextRun")).text)
                              : dw_json_bool(entry, "paused") ? dw_strdup("It is paused at present; keep it so.")
                                                              : dw_strdup("Its next run is not known.");
-    json_t *hold = json_pack("{s:s, s:s, s:o, s:o, s:o}", "kind", "hold", "target", dw_json_str(entry, "asset"),
-                             "title", dw_json_format("Hold %s until the data is right", dag), "detail",
-                             dw_json_format("The job would act on wrong numbers: %s. %s Pause the DAG %s in Airflow.",
-                                            dw_json_str(entry, "because"), when, dag),
-                             "undo", dw_json_format("Release the hold: unpause the DAG %s in Airflow.", dag));
+    json_t *hold =
+        DW_JSON({ "kind", dw_json_text("hold") }, { "target", dw_json_text(dw_json_str(entry, "asset")) },
+                { "title", dw_json_format("Hold %s until the data is right", dag) },
+                { "detail", dw_json_format("The job would act on wrong numbers: %s. %s Pause the DAG %s in Airflow.",
+                                           dw_json_str(entry, "because"), when, dag) },
+                { "undo", dw_json_format("Release the hold: unpause the DAG %s in Airflow.", dag) });
     dw_json_copy_keys(hold, entry, DW_LIST("job", "nextRun"));
     return hold;
 }
@@ -59,11 +60,13 @@ static json_t *draft_diff(inquiry *q, const cause *c, const json_t *finding, dw_
     if (!text)
         return dw_fail(err, DW_E_UNSUPPORTED, "the model's file is not UTF-8");
     dw_autofree char *models = dw_json_join(names, " and ");
-    return json_pack("{s:s, s:o, s:s, s:o, s:O, s:s}", "kind", "dbt_diff", "title",
-                     dw_json_format("%s %s%s", c->fix, models, merges ? ", and merge on its key" : ""), "detail",
-                     "Apply this with `git apply` in the dbt project's folder, deploy it, and report it done.", "diff",
-                     text, "rehearsal", rehearsal, "undo",
-                     "Revert the diff: `git apply --reverse` in the dbt project's folder.");
+    return DW_JSON(
+        { "kind", dw_json_text("dbt_diff") },
+        { "title", dw_json_format("%s %s%s", c->fix, models, merges ? ", and merge on its key" : "") },
+        { "detail",
+          dw_json_text("Apply this with `git apply` in the dbt project's folder, deploy it, and report it done.") },
+        { "diff", text }, { "rehearsal", json_incref(rehearsal) },
+        { "undo", dw_json_text("Revert the diff: `git apply --reverse` in the dbt project's folder.") });
 }
 
 /* The config's entry for what feeds a raw table. */
@@ -85,10 +88,11 @@ static json_t *draft_note(inquiry *q, const cause *c, const json_t *finding, dw_
     const json_t *feed = feed_of(q, source);
     dw_autofree char *route =
         dw_json_get(feed, "connector") ? dw_format(" (connector %s)", dw_json_str(feed, "connector")) : dw_strdup("");
-    return json_pack("{s:s, s:s?, s:o, s:o, s:s}", "kind", "note", "to", dw_json_str(feed, "owner"), "title",
-                     dw_json_format("Tell whoever runs the feed of %s%s", dw_json_str(source, "name"), route), "detail",
-                     dw_json_format("%s %s", dw_json_str(dw_json_get(finding, "cause"), "summary"), c->advice), "undo",
-                     "A note changes nothing; correct it with another.");
+    return DW_JSON(
+        { "kind", dw_json_text("note") }, { "to", dw_json_text(dw_json_str(feed, "owner")) },
+        { "title", dw_json_format("Tell whoever runs the feed of %s%s", dw_json_str(source, "name"), route) },
+        { "detail", dw_json_format("%s %s", dw_json_str(dw_json_get(finding, "cause"), "summary"), c->advice) },
+        { "undo", dw_json_text("A note changes nothing; correct it with another.") });
 }
 
 static const char *damaged_ids(inquiry *q, const json_t *finding)

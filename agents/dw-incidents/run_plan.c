@@ -83,11 +83,15 @@ static const char *assign_job(inquiry *q, json_t *plan, const json_t *models, co
         if (!builds_all(q, job, models))
             continue;
         const char *connection = dw_json_str(job, "connection"), *dag = dw_json_str(job, "id");
-        json_object_update_new(plan,
-                               json_pack("{s:{s:s, s:s}, s:s, s:{s:s, s:s, s:{s:s, s:s, s:o}}}", "job", "connection",
-                                         connection, "id", dag, "after", "dbt_diff", "call", "agent", "dw-connectors",
-                                         "tool", "trigger_airflow_dag", "args", "connection", connection, "dagId", dag,
-                                         "conf", with_models(dw_json_get(job, "params"), names)));
+        json_object_update_new(
+            plan,
+            DW_JSON(
+                { "job", DW_JSON({ "connection", dw_json_text(connection) }, { "id", dw_json_text(dag) }) },
+                { "after", dw_json_text("dbt_diff") },
+                { "call",
+                  DW_JSON({ "agent", dw_json_text("dw-connectors") }, { "tool", dw_json_text("trigger_airflow_dag") },
+                          { "args", DW_JSON({ "connection", dw_json_text(connection) }, { "dagId", dw_json_text(dag) },
+                                            { "conf", with_models(dw_json_get(job, "params"), names) }) }) }));
         return dag;
     }
     return NULL;
@@ -130,15 +134,15 @@ json_t *run_plan_draft(inquiry *q, const json_t *finding, dw_error *err)
                         list);
     json_object_update_new(
         plan,
-        json_pack("{s:o, s:o, s:s}", "title",
+        DW_JSON({ "title",
                   dw_json_format("Rebuild %zu model%s, starting with %s%s", json_array_size(names),
                                  json_array_size(names) == 1 ? "" : "s", json_string_value(json_array_get(names, 0)),
-                                 *warnings ? " (not reversible)" : ""),
-                  "detail",
-                  dw_json_format("%s%sIn this order: %s. %s %s", warnings, *warnings ? " " : "", list,
-                                 cause_of(finding)->before_rebuild, how),
-                  "undo",
-                  *warnings ? "Clone the incremental tables before you approve, and restore them from the clones."
-                            : "Revert the diff and run the same rebuild; the inputs hold all of the history."));
+                                 *warnings ? " (not reversible)" : "") },
+                { "detail", dw_json_format("%s%sIn this order: %s. %s %s", warnings, *warnings ? " " : "", list,
+                                           cause_of(finding)->before_rebuild, how) },
+                { "undo",
+                  dw_json_text(
+                      *warnings ? "Clone the incremental tables before you approve, and restore them from the clones."
+                                : "Revert the diff and run the same rebuild; the inputs hold all of the history.") }));
     return plan;
 }

@@ -48,12 +48,13 @@ static json_t *symptom_of(inquiry *q, const json_t *signal, dw_error *err)
     const char *metric = dw_json_str(signal, "metric");
     /* Without figures, nothing says which way the metric moved, and so no cause is ruled out by that. */
     bool measured = dw_json_get(signal, "value") && dw_json_get(signal, "expected");
-    json_t *symptom = json_pack(
-        "{s:O, s:s, s:s, s:o}", "asset", dw_json_get(asset, "id"), "metric", metric, "kind",
-        measured ? "outlier" : "reported", "summary",
-        measured ? dw_json_format("%s of %s was reported as %s where %s was expected", metric,
-                                  dw_json_str(asset, "name"), FIGURE(signal, "value"), FIGURE(signal, "expected"))
-                 : dw_json_format("%s of %s was reported as unusual", metric, dw_json_str(asset, "name")));
+    json_t *symptom = DW_JSON(
+        { "asset", json_incref(dw_json_get(asset, "id")) }, { "metric", dw_json_text(metric) },
+        { "kind", dw_json_text(measured ? "outlier" : "reported") },
+        { "summary",
+          measured ? dw_json_format("%s of %s was reported as %s where %s was expected", metric,
+                                    dw_json_str(asset, "name"), FIGURE(signal, "value"), FIGURE(signal, "expected"))
+                   : dw_json_format("%s of %s was reported as unusual", metric, dw_json_str(asset, "name")) });
     dw_json_copy_keys(symptom, signal, DW_LIST("value", "expected", "timestamp"));
     return symptom;
 }
@@ -74,13 +75,13 @@ static json_t *describe_diagnosis(const json_t *incidents, json_t *symptoms)
     for (const cause *const *c = causes; *c; c++)
         dw_json_set_int(scores, (*c)->kind, *c == found);
     const char *type = found ? found->type : "quality_degradation";
-    json_t *result =
-        json_pack("{s:O, s:s, s:s, s:i, s:s?, s:o, s:o, s:o, s:O, s:o}", "incidentId", dw_json_get(first, "id"), "type",
-                  type, "incidentType", type, "confidence", found != NULL, "description",
-                  dw_json_str(dw_json_get(first, "cause"), "summary"), "affectedResources",
-                  values_of(dw_json_get(first, "blastRadius"), "asset"), "suggestedActions",
-                  values_of(dw_json_get(first, "proposals"), "title"), "relatedIncidents", related, "enrichedSignals",
-                  symptoms, "classificationScores", scores);
+    json_t *result = DW_JSON({ "incidentId", json_incref(dw_json_get(first, "id")) }, { "type", dw_json_text(type) },
+                             { "incidentType", dw_json_text(type) }, { "confidence", json_integer(found != NULL) },
+                             { "description", dw_json_text(dw_json_str(dw_json_get(first, "cause"), "summary")) },
+                             { "affectedResources", values_of(dw_json_get(first, "blastRadius"), "asset") },
+                             { "suggestedActions", values_of(dw_json_get(first, "proposals"), "title") },
+                             { "relatedIncidents", related }, { "enrichedSignals", json_incref(symptoms) },
+                             { "classificationScores", scores });
     dw_json_copy_keys(result, first,
                       DW_LIST("title", "severity", "state", "cause", "blastRadius", "proposals", "remarks"));
     return result;
@@ -130,9 +131,10 @@ json_t *remediate(dw_call *call, const json_t *args, dw_error *err)
     dw_auto(inquiry) q = inquiry_begin(call, args);
     const json_t *incident = incident_named(call, args, err);
     bool dry_run = dw_json_bool(args, "dryRun");
-    json_auto_t *result = json_pack("{s:O, s:s, s:b, s:b, s:b, s:[]}", "incidentId", dw_json_get(args, "incidentId"),
-                                    "playbook", "custom", "success", dw_json_is(incident, "state", "resolved"),
-                                    "automated", false, "dryRun", dry_run, "actionsPerformed");
+    json_auto_t *result =
+        DW_JSON({ "incidentId", json_incref(dw_json_get(args, "incidentId")) }, { "playbook", dw_json_text("custom") },
+                { "success", json_boolean(dw_json_is(incident, "state", "resolved")) }, { "automated", json_false() },
+                { "dryRun", json_boolean(dry_run) }, { "actionsPerformed", json_array() });
     if (!incident || (!is_over(incident) && !(incident = recheck(&q, incident, dry_run, result, err))))
         return NULL;
     dw_json_copy_keys(result, incident, DW_LIST("state", "escalation", "proposals"));

@@ -88,8 +88,8 @@ static bool check_symptoms(inquiry *q, const json_t *incident, json_t *verificat
     }
     const json_t *rechecked = dw_call_agent(
         q->call, "dw-quality", "recheck_symptoms",
-        json_pack("{s:o, s:I, s:o, s:O*}", "symptoms", measurable, "at", (json_int_t)q->at, "rebuilt",
-                  rebuilt_assets(incident), "inflation", dw_json_get(dw_json_get(incident, "facts"), "inflation")),
+        DW_JSON({ "symptoms", measurable }, { "at", json_integer(q->at) }, { "rebuilt", rebuilt_assets(incident) },
+                { "inflation", json_incref(dw_json_get(dw_json_get(incident, "facts"), "inflation")) }),
         err);
     json_array_extend(dw_json_get(verification, "checks"), dw_json_get(rechecked, "checks"));
     return rechecked;

@@ -204,9 +204,9 @@ static json_t *run(check *c, dw_error *err)
     json_t *result =
         json_pack("{s:O, s:O}", "datasetId", dw_json_get(c->args, "datasetId"), "asset", dw_json_get(c->asset, "id"));
     judge(c, row, result);
-    json_object_update_new(result, json_pack("{s:O, s:o, s:s, s:I, s:I}", "metrics", c->planned, "anomalies", anomalies,
-                                             "sql", sql, "checkedAt", (json_int_t)dw_now(), "durationMs",
-                                             (json_int_t)(dw_monotonic() - began)));
+    json_object_update_new(result, DW_JSON({ "metrics", json_incref(c->planned) }, { "anomalies", anomalies },
+                                           { "sql", dw_json_text(sql) }, { "checkedAt", json_integer(dw_now()) },
+                                           { "durationMs", json_integer(dw_monotonic() - began) }));
     return result;
 }
 

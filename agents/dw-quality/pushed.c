@@ -35,9 +35,9 @@ static json_t *group_by_series(const json_t *points)
 
 static json_t *detection_of(const json_t *pushed, const point *p)
 {
-    json_t *detection = json_pack("{s:b, s:I, s:o, s:o, s:o}", "isAnomaly", true, "timestamp", (json_int_t)p->at,
-                                  "expected", dw_json_number(p->band.expected), "low", dw_json_number(p->band.low),
-                                  "high", dw_json_number(p->band.high));
+    json_t *detection = DW_JSON({ "isAnomaly", json_true() }, { "timestamp", json_integer(p->at) },
+                                { "expected", dw_json_number(p->band.expected) },
+                                { "low", dw_json_number(p->band.low) }, { "high", dw_json_number(p->band.high) });
     dw_json_copy_keys(detection, pushed, DW_LIST("metric", "source", "value"));
     return detection;
 }
@@ -82,8 +82,9 @@ json_t *judge_points(dw_call *call, const json_t *args, dw_error *err)
 {
     const json_t *points = dw_json_get(args, "dataPoints");
     json_auto_t *groups = group_by_series(points);
-    json_auto_t *result = json_pack("{s:I, s:i, s:[], s:[]}", "recorded", (json_int_t)json_array_size(points),
-                                    "anomaliesDetected", 0, "detections", "monitoredMetrics");
+    json_auto_t *result = DW_JSON({ "recorded", json_integer((json_int_t)json_array_size(points)) },
+                                  { "anomaliesDetected", json_integer(0) }, { "detections", json_array() },
+                                  { "monitoredMetrics", json_array() });
     if (!judge_all(call->config, groups, result, err))
         return NULL;
     size_t anomalies = json_array_size(dw_json_get(result, "detections"));

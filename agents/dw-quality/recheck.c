@@ -22,9 +22,8 @@ static void recheck_cleanup(recheck *r)
 /* `mended` is the share of the symptom that is gone. */
 static bool add_outcome(recheck *r, const json_t *symptom, bool passed, double mended, json_t *detail)
 {
-    json_t *check = json_pack("{s:o, s:b, s:f, s:o}", "check",
-                              dw_json_format("%s is back in range", dw_json_str(symptom, "metric")), "passed", passed,
-                              "mended", mended, "detail", detail);
+    json_t *check = DW_JSON({ "check", dw_json_format("%s is back in range", dw_json_str(symptom, "metric")) },
+                            { "passed", json_boolean(passed) }, { "mended", json_real(mended) }, { "detail", detail });
     dw_json_copy_keys(check, symptom, DW_LIST("asset", "series", "kind", "from"));
     return json_array_append_new(r->checks, check) == 0;
 }
@@ -154,12 +153,13 @@ static bool check_history(recheck *r, const json_t *subject, dw_error *err)
         spoiled += p->verdict != OUTLIER && !band_holds(was, value_in(scanned, subject, p));
     }
     if (s.count)
-        json_array_append_new(r->checks,
-                              json_pack("{s:s, s:O, s:b, s:o}", "check", "history is intact", "asset",
-                                        dw_json_get(subject, "asset"), "passed", !spoiled, "detail",
-                                        dw_json_format("%s of %s is as it should be in %zu of %zu older buckets",
-                                                       dw_json_str(subject, "metric"), dw_json_str(scanned, "name"),
-                                                       s.count - spoiled, s.count)));
+        json_array_append_new(
+            r->checks,
+            DW_JSON({ "check", dw_json_text("history is intact") },
+                    { "asset", json_incref(dw_json_get(subject, "asset")) }, { "passed", json_boolean(!spoiled) },
+                    { "detail", dw_json_format("%s of %s is as it should be in %zu of %zu older buckets",
+                                               dw_json_str(subject, "metric"), dw_json_str(scanned, "name"),
+                                               s.count - spoiled, s.count) }));
     return true;
 }
 

@@ -95,7 +95,10 @@ json_t *acknowledge_symptoms(dw_call *call, const json_t *args, dw_error *err)
 static bool forget(history *h, const json_t *asset, dw_error *err)
 {
     const dw_value *id = DW_VALUES(DW_TEXT(json_string_value(asset)));
-    return dw_store_run(
+    const char *of_repeats =
+        "delete from points where verdict = 'repeated' and series in (select id from series where asset = ?)";
+    return dw_store_run(h, of_repeats, id, err) &&
+           dw_store_run(
                h,
                "delete from points where not (verdict = 'outlier' and reported) and series in " TIMED_SERIES_OF_ASSET,
                id, err) &&

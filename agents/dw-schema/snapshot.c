@@ -14,9 +14,10 @@ json_t *get_schema_snapshot(dw_call *call, const json_t *args, dw_error *err)
     dw_json_each(column, dw_json_get(table, "columns"))
         json_array_append_new(
             columns, json_pack("{s:s, s:s}", "name", dw_json_str(column, "name"), "type", dw_json_str(column, "type")));
-    return json_pack("{s:s, s:s, s:s?, s:s, s:s, s:o, s:I, s:I, s:I}", "retrievedFrom", "live", "source",
-                     dw_json_str(args, "source"), "database", dw_json_str(args, "database"), "schema",
-                     dw_json_str(table, "schema"), "table", dw_json_str(table, "name"), "columns", columns,
-                     "columnCount", (json_int_t)json_array_size(columns), "retrievedAt", (json_int_t)dw_now(),
-                     "retrievalTimeMs", (json_int_t)(dw_monotonic() - began));
+    return DW_JSON(
+        { "retrievedFrom", dw_json_text("live") }, { "source", dw_json_text(dw_json_str(args, "source")) },
+        { "database", dw_json_text(dw_json_str(args, "database")) },
+        { "schema", dw_json_text(dw_json_str(table, "schema")) }, { "table", dw_json_text(dw_json_str(table, "name")) },
+        { "columns", columns }, { "columnCount", json_integer((json_int_t)json_array_size(columns)) },
+        { "retrievedAt", json_integer(dw_now()) }, { "retrievalTimeMs", json_integer(dw_monotonic() - began) });
 }

@@ -43,8 +43,9 @@ static bool append(dw_store *ledger, const char *kind, const json_t *record, con
         return false;
     const json_t *head = json_array_get(rows, 0);
     int64_t seq = dw_json_int(head, "seq") + 1;
-    json_auto_t *entry = json_pack("{s:I, s:I, s:s, s:s, s:s?, s:O}", "seq", (json_int_t)seq, "at",
-                                   (json_int_t)dw_now(), "kind", kind, "event", event, "by", by, "record", record);
+    json_auto_t *entry =
+        DW_JSON({ "seq", json_integer(seq) }, { "at", json_integer(dw_now()) }, { "kind", dw_json_text(kind) },
+                { "event", dw_json_text(event) }, { "by", dw_json_text(by) }, { "record", json_deep_copy(record) });
     dw_autofree char *body = dw_json_dump(entry, 0);
     dw_hex hash = chain(dw_json_str_or(head, "hash", ""), body);
     return dw_store_run(ledger, "insert into entries values (?, ?, ?)",
@@ -214,6 +215,6 @@ json_t *ledger_verify(const char *state_dir, dw_error *err)
     bool ok = replay_entries(ledger, &r, err) && check_index(ledger, &r, err);
     if (ok && !r.entries) /* a conductor's first start writes one */
         ok = dw_fail(err, DW_E_STORAGE, "every entry is missing");
-    return json_pack("{s:b, s:I, s:s, s:o*}", "ok", ok, "entries", (json_int_t)r.entries, "head", r.head.text,
-                     "problem", ok ? NULL : dw_json_text(err->message));
+    return DW_JSON({ "ok", json_boolean(ok) }, { "entries", json_integer(r.entries) },
+                   { "head", dw_json_text(r.head.text) }, { "problem", ok ? NULL : dw_json_text(err->message) });
 }

@@ -61,8 +61,9 @@ static json_t *file_action(const job *j, const json_t *described, dw_error *err)
     if (!proposal)
         return NULL;
     const char *id = dw_json_str(proposal, "id"), *owner = dw_json_str(authority_domain(a, domain), "owner");
-    json_t *result = json_pack("{s:s, s:s, s:o}", "status", "awaiting_approval", "proposalId", id, "next",
-                               dw_json_format("%s decides, with `conductor approve %s --as %s`", owner, id, owner));
+    json_t *result =
+        DW_JSON({ "status", dw_json_text("awaiting_approval") }, { "proposalId", dw_json_text(id) },
+                { "next", dw_json_format("%s decides, with `conductor approve %s --as %s`", owner, id, owner) });
     json_object_update_missing(result, dw_json_get(described, "meanwhile"));
     return result;
 }

@@ -64,12 +64,15 @@ json_t *status_report(conductor *c, dw_error *err)
     json_auto_t *waiting = incidents ? ledger_in_states(ledger, "proposal", "pending", "unconfirmed", err) : NULL;
     if (!waiting)
         return NULL;
-    return json_pack(
-        "{s:i, s:s, s:o, s:b, s:b, s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "pid", getpid(), "version", DW_VERSION,
-        "config", dw_json_text(c->config->path), "halted", authority_is_halted(&c->authority), "schedule",
-        !c->on_demand, "monitors", (json_int_t)json_array_size(dw_config_get(c->config, "monitors")), "agents",
-        agents_of(c), "connections", named_briefs(dw_config_get(c->config, "connections"), DW_LIST("type")), "domains",
-        named_briefs(dw_json_get(c->authority.pinned, "domains"), DW_LIST("level", "owner")), "incidents",
-        briefs(incidents, DW_LIST("id", "state", "severity", "title", "openedAt")), "waiting",
-        briefs(waiting, DW_LIST("id", "kind", "state", "title", "domain", "expiresAt")), "warnings", warnings_of(c));
+    return DW_JSON({ "pid", json_integer(getpid()) }, { "version", dw_json_text(DW_VERSION) },
+                   { "config", dw_json_text(c->config->path) },
+                   { "halted", json_boolean(authority_is_halted(&c->authority)) },
+                   { "schedule", json_boolean(!c->on_demand) },
+                   { "monitors", json_integer((json_int_t)json_array_size(dw_config_get(c->config, "monitors"))) },
+                   { "agents", agents_of(c) },
+                   { "connections", named_briefs(dw_config_get(c->config, "connections"), DW_LIST("type")) },
+                   { "domains", named_briefs(dw_json_get(c->authority.pinned, "domains"), DW_LIST("level", "owner")) },
+                   { "incidents", briefs(incidents, DW_LIST("id", "state", "severity", "title", "openedAt")) },
+                   { "waiting", briefs(waiting, DW_LIST("id", "kind", "state", "title", "domain", "expiresAt")) },
+                   { "warnings", warnings_of(c) });
 }

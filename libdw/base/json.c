@@ -111,6 +111,14 @@ void dw_json_copy_keys(json_t *to, const json_t *from, const char *const *keys)
             json_object_set(to, *keys, json_object_get(from, *keys));
 }
 
+json_t *dw_json_object(const dw_json_member *members)
+{
+    json_t *object = json_object();
+    for (; members->key; members++)
+        json_object_set_new(object, members->key, members->value);
+    return object;
+}
+
 bool dw_json_has(const json_t *array, const char *text)
 {
     dw_json_each(item, array)

@@ -39,6 +39,16 @@ void dw_json_set_int(json_t *object, const char *key, int64_t number);
 void dw_json_copy_keys(json_t *to, const json_t *from, const char *const *keys);
 #define DW_LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* An object from its members, where json_pack()'s format would be too long to read: DW_JSON({ "n", json_integer(1) }).
+ * It takes over the values, and leaves out one that is NULL. */
+typedef struct dw_json_member {
+    const char *key;
+    json_t *value;
+} dw_json_member;
+
+json_t *dw_json_object(const dw_json_member *members);
+#define DW_JSON(...) dw_json_object((const dw_json_member[]){ __VA_ARGS__, { 0 } })
+
 /* Arrays of strings, as ordered sets. */
 bool dw_json_has(const json_t *array, const char *text);
 void dw_json_add(json_t *array, const char *text);

@@ -16,11 +16,12 @@ const dw_tool *dw_tool_find(const dw_tool *tools, const char *name, dw_error *er
 
 json_t *dw_tool_describe(const dw_tool *tool)
 {
-    json_t *hints = json_pack("{s:b, s:b, s:b, s:b}", "readOnlyHint", tool->effect == DW_READ, "destructiveHint",
-                              tool->effect == DW_ACT, "idempotentHint", tool->effect <= DW_RECORD, "openWorldHint",
-                              tool->effect >= DW_NOTIFY);
-    return json_pack("{s:s, s:s, s:o, s:o}", "name", tool->name, "description", tool->summary, "inputSchema",
-                     dw_args_schema(tool->args), "annotations", hints);
+    json_t *hints = DW_JSON({ "readOnlyHint", json_boolean(tool->effect == DW_READ) },
+                            { "destructiveHint", json_boolean(tool->effect == DW_ACT) },
+                            { "idempotentHint", json_boolean(tool->effect <= DW_RECORD) },
+                            { "openWorldHint", json_boolean(tool->effect >= DW_NOTIFY) });
+    return DW_JSON({ "name", dw_json_text(tool->name) }, { "description", dw_json_text(tool->summary) },
+                   { "inputSchema", dw_args_schema(tool->args) }, { "annotations", hints });
 }
 
 json_t *dw_tool_declare(const dw_tool *tool)

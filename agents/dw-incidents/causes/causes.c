@@ -12,8 +12,11 @@ const cause *cause_of(const json_t *finding)
 
 json_t *finding_new(inquiry *q, const char *kind, const char *asset)
 {
-    return keep(q, json_pack("{s:{s:s, s:s, s:n, s:s, s:[]}, s:[], s:[], s:{s:[]}}", "cause", "kind", kind, "asset",
-                             asset, "column", "summary", "", "evidence", "symptoms", "remarks", "facts", "damaged"));
+    return keep(q, DW_JSON({ "cause", DW_JSON({ "kind", dw_json_text(kind) }, { "asset", dw_json_text(asset) },
+                                              { "column", json_null() }, { "summary", dw_json_text("") },
+                                              { "evidence", json_array() }) },
+                           { "symptoms", json_array() }, { "remarks", json_array() },
+                           { "facts", DW_JSON({ "damaged", json_array() }) }));
 }
 
 json_t *finding_damaged(const json_t *finding)

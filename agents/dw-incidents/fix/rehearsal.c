@@ -44,8 +44,9 @@ static bool measure(inquiry *q, const char *id, const repair *r, const char *que
     if (!after)
         return false;
     json_array_append_new(dw_json_get(rehearsal, "models"),
-                          json_pack("{s:s, s:s, s:o, s:o}", "asset", id, "name", name, "before",
-                                    without_zeros(before, after), "after", without_zeros(after, before)));
+                          DW_JSON({ "asset", dw_json_text(id) }, { "name", dw_json_text(name) },
+                                  { "before", without_zeros(before, after) },
+                                  { "after", without_zeros(after, before) }));
     if (dw_json_int(after, "rows") == 0 || (r && !r->key))
         add_check(checks, "not empty", model, dw_json_int(after, "rows"), "%s has %s rows with the diff", name,
                   FIGURE(after, "rows"));
