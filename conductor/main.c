@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 
     json_auto_t *result = understood ? run(&in, &err) : NULL;
     if (!result) {
-        json_auto_t *failure = json_pack("{s:o}", "error", dw_error_to_json(&err));
+        json_auto_t *failure = dw_error_reply(&err);
         if (in.options[OPTION_JSON])
             show_json(failure);
         return (int)dw_complain(&err);

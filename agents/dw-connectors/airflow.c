@@ -103,7 +103,7 @@ json_t *airflow_propose_run(dw_call *call, const json_t *args, dw_error *err)
 {
     airflow a;
     /* Nobody should be asked to approve a misspelt DAG. An Airflow that is merely down may be back by then. */
-    if (!prepare(&a, call, args, err) || (!send_request(&a, "", NULL, err) && dw_error_exit(err) != DW_EXIT_UNCHECKED))
+    if (!prepare(&a, call, args, err) || (!send_request(&a, "", NULL, err) && !dw_is_transient(err)))
         return NULL;
     return DW_JSON(
         { "title", dw_json_format("Run the Airflow DAG %s", a.dag) },

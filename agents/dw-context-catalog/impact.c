@@ -6,10 +6,7 @@
 
 static bool is_wrong(const json_t *damage, const json_t *read)
 {
-    dw_json_each(column, json_object_get(damage, dw_json_str(read, "asset")))
-        if (dw_equal_fold(json_string_value(column), dw_json_str(read, "column")))
-            return true;
-    return false;
+    return dw_json_has_fold(json_object_get(damage, dw_json_str(read, "asset")), dw_json_str(read, "column"));
 }
 
 /* Why the asset's rows are wrong; NULL if they are not. */

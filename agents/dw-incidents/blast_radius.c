@@ -50,7 +50,7 @@ bool size_finding(inquiry *q, json_t *finding, dw_error *err)
     dw_json_each(origin, origins) {
         if (add_reach(q, finding, dw_json_str(origin, "asset"), err))
             continue;
-        if (is_transient(err))
+        if (dw_is_transient(err))
             return false;
         finding_remark(finding, "Its blast radius is unknown: %s", err->message);
     }

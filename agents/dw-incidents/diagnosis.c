@@ -62,7 +62,7 @@ static void leave_unexplained(diagnosis *d, json_t *symptom, json_t *ruled_out)
 static json_t *with_asset_id(inquiry *q, json_t *symptom, dw_error *err)
 {
     const json_t *asset = inquiry_asset(q, dw_json_str(symptom, "asset"), err);
-    json_t *copy = asset || !is_transient(err) ? keep(q, json_copy(symptom)) : NULL;
+    json_t *copy = asset || !dw_is_transient(err) ? keep(q, json_copy(symptom)) : NULL;
     json_object_set(copy, "asset", dw_json_get(asset, "id"));
     return copy;
 }
@@ -75,7 +75,7 @@ static bool assign(diagnosis *d, json_t *written, dw_error *err)
     json_t *ruled_out = keep(d->q, json_array()), *finding = json_null();
     for (const cause *const *c = causes; *c && !json_is_object(finding); c++) {
         finding = (*c)->examine(d->q, symptom, ruled_out, err);
-        if (!finding && is_transient(err))
+        if (!finding && dw_is_transient(err))
             return false;
         if (!finding)
             add_evidence(ruled_out, NULL, json_null(), "%s could not be tested: %s", (*c)->kind, err->message);
@@ -108,7 +108,7 @@ static bool confirm(diagnosis *d, json_t *finding, dw_error *err)
     json_t *queries = repairs ? stage_repairs(d->q, repairs, finding, err) : NULL;
     const json_t *checks = queries ? stage_recheck(d->q, queries, symptoms, err) : NULL;
     if (!checks)
-        return !is_transient(err) || err->code == DW_E_TIMEOUT;
+        return !dw_is_transient(err) || err->code == DW_E_TIMEOUT;
     for (size_t i = json_array_size(symptoms); i-- > 0;) {
         if (!persists(json_array_get(symptoms, i), checks))
             continue;

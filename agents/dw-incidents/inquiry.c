@@ -31,11 +31,6 @@ json_t *remember(inquiry *q, const char *topic, const char *name, json_t *value)
     return value;
 }
 
-bool is_transient(const dw_error *err)
-{
-    return dw_error_exit(err) == DW_EXIT_UNCHECKED;
-}
-
 json_t *inquiry_asset(inquiry *q, const char *name, dw_error *err)
 {
     if (recall(q, "asset", name))

@@ -23,8 +23,6 @@ json_t *keep(inquiry *q, json_t *value);
 /* What was remembered under that topic and name, or NULL. Remembering NULL changes nothing. */
 json_t *recall(inquiry *q, const char *topic, const char *name);
 json_t *remember(inquiry *q, const char *topic, const char *name, json_t *value);
-/* Whether another try could go better. Any other failure is a fact about the estate. */
-bool is_transient(const dw_error *err);
 
 /* With its code and its lineage. */
 json_t *inquiry_asset(inquiry *q, const char *name, dw_error *err);

@@ -95,14 +95,6 @@ static json_t *draft_note(inquiry *q, const cause *c, const json_t *finding, dw_
         { "undo", dw_json_text("A note changes nothing; correct it with another.") });
 }
 
-static const char *damaged_ids(inquiry *q, const json_t *finding)
-{
-    json_auto_t *ids = json_array();
-    dw_json_each(damaged, finding_damaged(finding))
-        dw_json_add(ids, dw_json_str(damaged, "asset"));
-    return dw_arena_text(q->arena, dw_json_join(ids, " "));
-}
-
 static bool add_draft(json_t *drafts, json_t *draft, const char *target)
 {
     dw_json_set_str(draft, "target", target);
@@ -115,7 +107,8 @@ static bool add_draft(json_t *drafts, json_t *draft, const char *target)
 static bool draft_fix(inquiry *q, const cause *c, const json_t *finding, const json_t *filed, json_t *drafts,
                       dw_error *err)
 {
-    const char *target = damaged_ids(q, finding);
+    json_auto_t *damaged = dw_json_pluck(finding_damaged(finding), "asset");
+    dw_autofree char *target = dw_json_join(damaged, " ");
     const json_t *diff = filed_one(filed, "dbt_diff");
     bool outgrown = diff && !dw_json_is(diff, "target", target);
     if (outgrown && !dw_json_is(diff, "state", "pending"))
@@ -139,7 +132,7 @@ json_t *proposals_draft(inquiry *q, json_t *finding, const json_t *filed, dw_err
         return drafts;
     if (!draft_fix(q, c, finding, filed, drafts, err)) {
         /* A query that takes too long will again; the holds must not wait for it. */
-        if (is_transient(err) && err->code != DW_E_TIMEOUT)
+        if (dw_is_transient(err) && err->code != DW_E_TIMEOUT)
             return NULL;
         finding_remark(finding, "%s.", err->message);
     }

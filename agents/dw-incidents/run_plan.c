@@ -34,7 +34,7 @@ static bool weigh(inquiry *q, const json_t *finding, const json_t *asset, json_t
                  *key = dw_json_get(dw_json_find(finding_damaged(finding), "asset", id), "key");
     double lost = 0;
     bool counted = model && count_lost(q, model, key, &lost, err);
-    if (!counted && is_transient(err))
+    if (!counted && dw_is_transient(err))
         return false;
     if (!counted)
         json_array_append_new(risks, dw_json_format("Whether a full refresh keeps the history of %s is not known: %s.",

@@ -59,17 +59,9 @@ static json_t *symptom_of(inquiry *q, const json_t *signal, dw_error *err)
     return symptom;
 }
 
-static json_t *values_of(const json_t *objects, const char *key)
-{
-    json_t *values = json_array();
-    dw_json_each(object, objects)
-        json_array_append(values, dw_json_get(object, key));
-    return values;
-}
-
 static json_t *describe_diagnosis(const json_t *incidents, json_t *symptoms)
 {
-    json_t *first = json_array_get(incidents, 0), *related = values_of(incidents, "id"), *scores = json_object();
+    json_t *first = json_array_get(incidents, 0), *related = dw_json_pluck(incidents, "id"), *scores = json_object();
     json_array_remove(related, 0);
     const cause *found = cause_of(first);
     for (const cause *const *c = causes; *c; c++)
@@ -78,8 +70,8 @@ static json_t *describe_diagnosis(const json_t *incidents, json_t *symptoms)
     json_t *result = DW_JSON({ "incidentId", json_incref(dw_json_get(first, "id")) }, { "type", dw_json_text(type) },
                              { "incidentType", dw_json_text(type) }, { "confidence", json_integer(found != NULL) },
                              { "description", dw_json_text(dw_json_str(dw_json_get(first, "cause"), "summary")) },
-                             { "affectedResources", values_of(dw_json_get(first, "blastRadius"), "asset") },
-                             { "suggestedActions", values_of(dw_json_get(first, "proposals"), "title") },
+                             { "affectedResources", dw_json_pluck(dw_json_get(first, "blastRadius"), "asset") },
+                             { "suggestedActions", dw_json_pluck(dw_json_get(first, "proposals"), "title") },
                              { "relatedIncidents", related }, { "enrichedSignals", json_incref(symptoms) },
                              { "classificationScores", scores });
     dw_json_copy_keys(result, first,

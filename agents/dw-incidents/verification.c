@@ -60,7 +60,7 @@ static bool check_rebuilt(inquiry *q, const json_t *incident, json_t *verificati
             dw_error_set(err, DW_E_LIMIT, "only the first %d tables are", MOST_MODELS_COMPARED);
         else if (compare_with_inputs(q, id, checks, err))
             continue;
-        if (is_transient(err))
+        if (dw_is_transient(err))
             return false;
         json_array_append_new(unverified, dw_json_format("%s was not compared with its inputs: %s.",
                                                          dw_json_str(asset, "name"), err->message));
@@ -71,10 +71,8 @@ static bool check_rebuilt(inquiry *q, const json_t *incident, json_t *verificati
 /* The assets that a fix rebuilds; none where the cause names no damage. */
 static json_t *rebuilt_assets(const json_t *incident)
 {
-    json_t *assets = json_array();
-    dw_json_each(entry, json_array_size(finding_damaged(incident)) ? dw_json_get(incident, "blastRadius") : NULL)
-        json_array_append(assets, dw_json_get(entry, "asset"));
-    return assets;
+    return json_array_size(finding_damaged(incident)) ? dw_json_pluck(dw_json_get(incident, "blastRadius"), "asset")
+                                                      : json_array();
 }
 
 static bool check_symptoms(inquiry *q, const json_t *incident, json_t *verification, dw_error *err)

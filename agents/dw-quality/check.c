@@ -41,17 +41,9 @@ static const struct {
     [METRIC_FRESHNESS] = { "freshness", hours_since, false },
 };
 
-static bool has_name(const json_t *names, const char *name)
-{
-    dw_json_each(item, names)
-        if (dw_equal_fold(json_string_value(item), name))
-            return true;
-    return false;
-}
-
 static bool wants(const check *c, const char *list, const char *name)
 {
-    return !json_array_size(dw_json_get(c->args, list)) || has_name(dw_json_get(c->args, list), name);
+    return !json_array_size(dw_json_get(c->args, list)) || dw_json_has_fold(dw_json_get(c->args, list), name);
 }
 
 static void plan(check *c, metric_type type, const char *name, double threshold, const char *aggregate)
@@ -78,8 +70,8 @@ static void plan_null_rates(check *c)
     size_t count = 0;
     dw_json_each(column, dw_json_get(c->table, "columns")) {
         const char *name = dw_json_str(column, "name");
-        bool promised =
-            has_name(dw_json_get(c->asset, "notNull"), name) || has_name(dw_json_get(c->monitor, "key"), name);
+        bool promised = dw_json_has_fold(dw_json_get(c->asset, "notNull"), name) ||
+                        dw_json_has_fold(dw_json_get(c->monitor, "key"), name);
         if (wants(c, "columns", name) && count++ < MOST_COLUMNS)
             plan(c, METRIC_NULL_RATE, dw_arena_format(arena, NULL_RATE "%s", name), promised ? 0 : NAN,
                  dw_arena_format(arena, "count(%s)", dw_json_str(column, "sql")));
@@ -111,7 +103,7 @@ static bool plan_uniqueness(check *c, dw_error *err)
         if (wants(c, "columns", json_string_value(json_array_get(key, 0))) && !plan_key(c, key, 1, err))
             return false;
     /* Asking for a column's uniqueness by name is a promise too. */
-    double threshold = has_name(dw_json_get(c->args, "metrics"), "uniqueness") ? 1 : NAN;
+    double threshold = dw_json_has_fold(dw_json_get(c->args, "metrics"), "uniqueness") ? 1 : NAN;
     dw_json_each(name, dw_json_get(c->args, "columns")) {
         json_auto_t *key = json_pack("[O]", name);
         if (!plan_key(c, key, threshold, err))

@@ -1,13 +1,13 @@
 #include "agents/dw-quality/measure.h"
 
-#include "libdw/sql/sql.h"
+#include "libdw/dbt/asset.h"
 
 /* A share of fewer rows says little. */
 enum { LEAST_ROWS_FOR_A_RATE = 20 };
 
 json_t *table_of(dw_call *call, dw_warehouse *warehouse, const json_t *asset, dw_error *err)
 {
-    if (!dw_json_get(asset, "table") || dw_json_is(asset, "materialized", "ephemeral"))
+    if (!dw_json_get(asset, "table") || dw_asset_is_ephemeral(asset))
         return dw_fail(err, DW_E_INVALID, "%s has no table in the warehouse; check one that feeds or reads it",
                        dw_json_str(asset, "id"));
     return dw_arena_json(&call->arena,

@@ -3,6 +3,7 @@
 
 #include "agents/dw-quality/measure.h"
 #include "agents/dw-quality/tools.h"
+#include "libdw/dbt/asset.h"
 
 /* At first sight only the newest buckets are judged: nobody is paged for last month. */
 enum { JUDGED_AT_FIRST_SIGHT = 3, LATE_BUCKETS = 3 };
@@ -167,7 +168,7 @@ json_t *check_monitor(dw_call *call, const json_t *args, dw_error *err)
     const json_t *assets = dw_json_get(selected, "assets");
     json_t *checked = json_array(), *unchecked = json_array();
     dw_json_each(asset, assets) {
-        if (json_array_size(assets) > 1 && dw_json_is(asset, "materialized", "ephemeral"))
+        if (json_array_size(assets) > 1 && dw_asset_is_ephemeral(asset))
             continue;
         if (json_array_append_new(checked, check_asset(call, warehouse, asset, args, err)) != 0)
             json_array_append_new(unchecked, json_pack("{s:s, s:o}", "subject", dw_json_str(asset, "name"), "reason",

@@ -37,7 +37,7 @@ static const char *event_for(const json_t *proposal, const json_t *run, bool fir
         return dw_json_bool(run, "succeeded") ? "succeeded" : "failed";
     if (run)
         return json_equal(run, dw_json_get(proposal, "run")) ? NULL : "followed";
-    if (dw_error_exit(failure) == DW_EXIT_UNCHECKED)
+    if (dw_is_transient(failure))
         return is_overdue(proposal) ? "lost" : NULL;
     /* An earlier attempt may have got through, unless the connector refuses: it looks the run up before that. */
     return first_attempt || failure->code == DW_E_REFUSED ? "failed" : "lost";

@@ -29,7 +29,7 @@ static json_t *failure(dw_code code, const char *message)
 {
     dw_error err;
     dw_error_set(&err, code, "%s", message);
-    return json_pack("{s:o}", "error", dw_error_to_json(&err));
+    return dw_error_reply(&err);
 }
 
 static void abandon(request *r)
@@ -78,7 +78,7 @@ void request_answer(request *r, json_t *result, const dw_error *err)
 {
     if (!r->from && r->door->conductor->config->evaluation)
         dw_json_set_str(result, "mode", "evaluation");
-    conclude(r, result ? json_pack("{s:o}", "result", result) : json_pack("{s:o}", "error", dw_error_to_json(err)));
+    conclude(r, result ? json_pack("{s:o}", "result", result) : dw_error_reply(err));
 }
 
 void request_turn_away(request *r)

@@ -57,9 +57,19 @@ dw_exit dw_error_exit(const dw_error *err)
     return codes[err->code].exit;
 }
 
+bool dw_is_transient(const dw_error *err)
+{
+    return dw_error_exit(err) == DW_EXIT_UNCHECKED;
+}
+
 json_t *dw_error_to_json(const dw_error *err)
 {
     return json_pack("{s:s, s:o}", "code", codes[err->code].name, "message", dw_json_text(err->message));
+}
+
+json_t *dw_error_reply(const dw_error *err)
+{
+    return json_pack("{s:o}", "error", dw_error_to_json(err));
 }
 
 void *dw_error_from_json(const json_t *json, dw_error *err)

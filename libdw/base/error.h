@@ -3,6 +3,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #define DW_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
@@ -46,7 +47,11 @@ static inline void *dw_nothing(void)
 #define dw_wrap(err, ...) (dw_error_prefix(err, __VA_ARGS__), dw_nothing())
 
 dw_exit dw_error_exit(const dw_error *err);
+/* Whether another try could go better. Any other failure is a fact about the request or the estate. */
+bool dw_is_transient(const dw_error *err);
 
 /* {"code": "not_found", "message": "..."} */
 json_t *dw_error_to_json(const dw_error *err);
+/* {"error": that}: how every face of the product answers a failure. */
+json_t *dw_error_reply(const dw_error *err);
 void *dw_error_from_json(const json_t *json, dw_error *err);

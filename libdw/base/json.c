@@ -127,6 +127,22 @@ bool dw_json_has(const json_t *array, const char *text)
     return false;
 }
 
+bool dw_json_has_fold(const json_t *array, const char *text)
+{
+    dw_json_each(item, array)
+        if (dw_equal_fold(json_string_value(item), text))
+            return true;
+    return false;
+}
+
+json_t *dw_json_pluck(const json_t *array, const char *key)
+{
+    json_t *members = json_array();
+    dw_json_each(item, array)
+        json_array_append(members, dw_json_get(item, key));
+    return members;
+}
+
 void dw_json_add(json_t *array, const char *text)
 {
     if (text && !dw_json_has(array, text))

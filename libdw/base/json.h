@@ -28,6 +28,9 @@ bool dw_json_is(const json_t *object, const char *key, const char *text);
 /* The first object in `array` whose `key` is `text`. */
 json_t *dw_json_find(const json_t *array, const char *key, const char *text);
 
+/* That member of each object in `array` that has it. Owned. */
+json_t *dw_json_pluck(const json_t *array, const char *key);
+
 /* A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL gives null. */
 json_t *dw_json_text(const char *text);
 json_t *dw_json_format(const char *format, ...) DW_PRINTF(1, 2);
@@ -51,6 +54,7 @@ json_t *dw_json_object(const dw_json_member *members);
 
 /* Arrays of strings, as ordered sets. */
 bool dw_json_has(const json_t *array, const char *text);
+bool dw_json_has_fold(const json_t *array, const char *text);
 void dw_json_add(json_t *array, const char *text);
 DW_ALLOCATES char *dw_json_join(const json_t *array, const char *separator);
 

@@ -26,11 +26,6 @@ int dw_listener_fd(const dw_listener *listener)
     return fd;
 }
 
-static json_t *failure(const dw_error *err)
-{
-    return json_pack("{s:o}", "error", dw_error_to_json(err));
-}
-
 json_t *dw_listener_receive(dw_listener *listener, dw_route **route)
 {
     for (;;) {
@@ -46,7 +41,7 @@ json_t *dw_listener_receive(dw_listener *listener, dw_route **route)
         nn_freemsg(body);
         if (request)
             return request;
-        json_auto_t *reply = failure(&err);
+        json_auto_t *reply = dw_error_reply(&err);
         dw_listener_reply(listener, route, reply);
     }
 }
@@ -57,7 +52,7 @@ void dw_listener_reply(dw_listener *listener, dw_route **route, const json_t *re
     if (strlen(text) > DW_BUS_MAX_BYTES) {
         dw_error err;
         dw_error_set(&err, DW_E_LIMIT, "the answer is over %zu MiB; ask for less", DW_BUS_MAX_BYTES / DW_MIB);
-        json_auto_t *refusal = failure(&err);
+        json_auto_t *refusal = dw_error_reply(&err);
         dw_listener_reply(listener, route, refusal);
         return;
     }

@@ -17,7 +17,7 @@ static json_t *tool_result(const char *text, bool failed)
 
 static void answer(const mcp_request *request, json_t *result, const dw_error *err)
 {
-    json_auto_t *body = result ? result : json_pack("{s:o}", "error", dw_error_to_json(err));
+    json_auto_t *body = result ? result : dw_error_reply(err);
     dw_autofree char *text = dw_json_dump(body, 0);
     json_t *reply = tool_result(text, !result);
     if (result && request->revision->structured)

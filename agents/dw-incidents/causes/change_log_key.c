@@ -16,13 +16,9 @@ static const struct {
 
 static bool is_within(const json_t *part, const json_t *whole)
 {
-    dw_json_each(name, part) {
-        bool found = false;
-        dw_json_each(other, whole)
-            found |= dw_equal_fold(json_string_value(name), json_string_value(other));
-        if (!found)
+    dw_json_each(name, part)
+        if (!dw_json_has_fold(whole, json_string_value(name)))
             return false;
-    }
     return json_array_size(part);
 }
 

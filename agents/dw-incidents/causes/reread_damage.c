@@ -136,7 +136,7 @@ static bool follow(const tracing *t, json_t *log, dw_error *err)
                     dw_json_find(dw_json_get(t->out, "damaged"), "asset", id);
         if (reader && (seen || judge_reader(t, log, reader, err)))
             continue;
-        if (!reader || is_transient(err))
+        if (!reader || dw_is_transient(err))
             return false;
         json_array_append_new(dw_json_get(t->out, "untraced"),
                               dw_json_format("Whether the snapshot's rows harm %s is not known: %s.",

@@ -30,7 +30,7 @@ bool reread_count_repeats(inquiry *q, const json_t *reader, repeats *out, dw_err
     repair r;
     if (!reread_repair(q, reader, &r, err) || !repair_rewrite(q, &r, err)) {
         out->only_stored = true;
-        return !is_transient(err);
+        return !dw_is_transient(err);
     }
     /* A table that has not been built since the snapshot looks fine, and will not stay so. */
     repeats written, repaired = { 0 };

@@ -123,7 +123,7 @@ static json_t *examine(inquiry *q, json_t *symptom, json_t *ruled_out, dw_error 
         if (!json_is_object(finding))
             finding = remember(q, snapshot_reread.kind, id, examine_source(q, id, ruled_out, err));
         json_t *explanation = json_is_object(finding) ? if_it_explains(q, finding, symptom, err) : finding;
-        if (json_is_object(explanation) || (!explanation && is_transient(err)))
+        if (json_is_object(explanation) || (!explanation && dw_is_transient(err)))
             return explanation;
         /* One source that cannot be read does not end the search. */
         if (!explanation)
