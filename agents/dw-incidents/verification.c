@@ -32,8 +32,9 @@ static bool compare_with_inputs(inquiry *q, const char *id, json_t *checks, dw_e
     if (!fresh)
         return false;
     const char *figure = figures_differ(stored, fresh, SAME_FIGURE_SHARE);
-    bool may_be_behind = dw_json_int(stored, "rows") < dw_json_int(fresh, "rows") || reads_a_stream(q, model);
-    if (figure && may_be_behind && figures_lag(stored, fresh, LEAST_SHARE_WHEN_BEHIND))
+    bool may_be_behind =
+        figure && (dw_json_int(stored, "rows") < dw_json_int(fresh, "rows") || reads_a_stream(q, model));
+    if (may_be_behind && figures_lag(stored, fresh, LEAST_SHARE_WHEN_BEHIND))
         add_check(checks, "rebuilt", model, true, "%s is only behind its inputs (%s: %s of %s)", name, figure,
                   FIGURE(stored, figure), FIGURE(fresh, figure));
     else if (figure)

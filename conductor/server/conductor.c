@@ -56,16 +56,15 @@ bool conductor_makes_way(conductor *c)
     return c->stopping;
 }
 
-static bool has_proposals_in(conductor *c, const char *state)
+static bool has_unfinished_proposals(conductor *c)
 {
-    json_auto_t *proposals = ledger_in_states(c->authority.ledger, "proposal", state, NULL, &(dw_error){ 0 });
+    json_auto_t *proposals = ledger_in_states(c->authority.ledger, "proposal", "pending", "running", &(dw_error){ 0 });
     return json_array_size(proposals);
 }
 
 static void exit_if_idle(conductor *c)
 {
-    if (c->ready_fd >= 0 || requests_from_clients(c) || !router_is_idle(c) || has_proposals_in(c, "pending") ||
-        has_proposals_in(c, "running"))
+    if (c->ready_fd >= 0 || requests_from_clients(c) || !router_is_idle(c) || has_unfinished_proposals(c))
         c->last_busy = dw_monotonic();
     if (dw_monotonic() - c->last_busy >= dw_json_int(c->config->root, "idle_exit") ||
         !dw_file_stamp(c->config->state_dir))

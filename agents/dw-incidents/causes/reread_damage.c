@@ -9,13 +9,13 @@ typedef struct tracing {
     json_t *out;
 } tracing;
 
-static bool withstands(const tracing *t, const json_t *model)
+static bool add_withstanding(const tracing *t, const json_t *model)
 {
     dw_json_add(dw_json_get(t->out, "withstanding"), dw_json_str(model, "name"));
     return true;
 }
 
-static bool is_damaged(const tracing *t, json_t *reader)
+static bool add_damaged(const tracing *t, json_t *reader)
 {
     return json_array_append(dw_json_get(t->out, "damaged"), reader) == 0;
 }
@@ -25,7 +25,7 @@ static bool judge_by_figures(const tracing *t, const json_t *model, json_t *read
     json_t *effect = reread_compare_figures(t->q, reader, err);
     const char *figure = dw_json_str(effect, "figure");
     if (!figure)
-        return effect && withstands(t, model);
+        return effect && add_withstanding(t, model);
     /* With one row for each key, new values may be just what the snapshot was started for. */
     if (dw_json_get(reader, "key"))
         return dw_fail(err, DW_E_UNSUPPORTED, "it repeats no key for them, but they change its %s from %s to %s",
@@ -38,7 +38,7 @@ static bool judge_by_figures(const tracing *t, const json_t *model, json_t *read
     add_evidence(dw_json_get(t->out, "evidence"), dw_json_str(effect, "sql"), result,
                  "%s counts the re-read rows (%s: %s, and %s with them left out)", dw_json_str(model, "name"), figure,
                  FIGURE(effect, "with"), FIGURE(effect, "without"));
-    return is_damaged(t, reader);
+    return add_damaged(t, reader);
 }
 
 /* Where the raw table has shed a key's first event, only the model still shows that the snapshot read came second. */
@@ -85,7 +85,7 @@ static bool judge_by_key(const tracing *t, const json_t *model, json_t *reader, 
     dw_json_set_int(reader, "repeatsAllowed", found.unavoidable);
     json_object_set_new(reader, "mayMerge",
                         json_boolean(one_per_key && !found.unavoidable && !dw_json_int(found.result, "null_keys")));
-    return is_damaged(t, reader);
+    return add_damaged(t, reader);
 }
 
 /* For a model that keeps every event but not its op. */
@@ -117,7 +117,7 @@ static bool judge_reader(const tracing *t, json_t *log, const json_t *model, dw_
         if (dw_json_get(carried, "op") && json_array_size(dw_json_get(model, "children")))
             return follow(t, carried, err);
         if (dw_json_get(carried, "order") && its_readers_keep_one_row_per_key(t->q, model, carried))
-            return withstands(t, model);
+            return add_withstanding(t, model);
     }
     json_t *reader =
         keep(t->q, json_pack("{s:s, s:O*, s:O}", "asset", dw_json_str(model, "id"), "key", key, "input", log));

@@ -52,12 +52,14 @@ json_t *reread_compare_figures(inquiry *q, const json_t *reader, dw_error *err)
     repair r;
     const json_t *table =
         reread_repair(q, reader, &r, err) && repair_rewrite(q, &r, err) ? inquiry_table(q, r.model, err) : NULL;
+    /* A model that merges gives one row for each key, whatever its SQL gives at a full refresh. */
+    if (table && r.key && merges_on_a_key(r.model))
+        return keep(q, json_object());
     json_t *with = table ? figures_of(q, table, r.original, err) : NULL;
     json_t *without = with ? figures_of(q, table, r.repaired, err) : NULL;
     if (!without)
         return NULL;
-    /* A model that merges gives one row for each key, whatever its SQL gives at a full refresh. */
-    const char *figure = merges_on_a_key(r.model) && r.key ? NULL : figures_differ(with, without, SAME_FIGURE_SHARE);
+    const char *figure = figures_differ(with, without, SAME_FIGURE_SHARE);
     return keep(q, json_pack("{s:s?, s:O?, s:O?, s:s, s:I}", "figure", figure, "with", json_object_get(with, figure),
                              "without", json_object_get(without, figure), "sql", figures_sql(q, table, r.repaired),
                              "extraRows", (json_int_t)dw_json_int(with, "rows") - dw_json_int(without, "rows")));
