@@ -50,6 +50,11 @@ static bool is_broken(const dw_bus *bus)
     return nn_get_statistic(bus->socket.nn, NN_STAT_BROKEN_CONNECTIONS) > 0;
 }
 
+static void *stopped_unanswered(dw_error *err)
+{
+    return dw_fail(err, DW_E_UNAVAILABLE, "the conductor stopped before it answered; see its log, and try again");
+}
+
 static bool worth_waiting(const dw_bus *bus, int64_t since, const dw_watch *watch, dw_error *err)
 {
     if (dw_monotonic() - since > SILENCE_LIMIT)
@@ -75,9 +80,11 @@ static bool transmit(dw_bus *bus, const char *text, const dw_watch *watch, dw_er
         }
         if (nn_sendmsg(bus->socket.nn, &message, 0) >= 0)
             return true;
+        /* It can also die between a `pending` and our `wait`, with the request already taken up. */
         if (!dw_state_is_locked(bus->state_dir))
-            return dw_fail(err, DW_E_UNAVAILABLE, "no conductor runs on %s; start it with `conductor run`",
-                           bus->state_dir);
+            return bus->unheard ? dw_fail(err, DW_E_UNAVAILABLE,
+                                          "no conductor runs on %s; start it with `conductor run`", bus->state_dir)
+                                : stopped_unanswered(err);
         if (!worth_waiting(bus, since, watch, err))
             return false;
     }
@@ -96,8 +103,7 @@ static json_t *await_reply(dw_bus *bus, const dw_watch *watch, dw_error *err)
     int length = 0;
     for (int64_t since = dw_monotonic(); (length = nn_recv(bus->socket.nn, &body, NN_MSG, 0)) < 0;) {
         if (is_broken(bus) || (dw_monotonic() - since > OVERDUE && has_left(bus, stamp)))
-            return dw_fail(err, DW_E_UNAVAILABLE,
-                           "the conductor stopped before it answered; see its log, and try again");
+            return stopped_unanswered(err);
         if (!worth_waiting(bus, since, watch, err))
             return NULL;
     }
