@@ -10,7 +10,7 @@ SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
 PYTEST = $(PYTHON) -m pytest --numprocesses 4
 
 AGENTS := $(notdir $(wildcard agents/dw-*))
-LIBRARIES := jansson nanomsg sqlite3 yaml-0.1 libcrypto libcurl libpq libuv
+LIBRARIES := jansson nanomsg sqlite3 yaml-0.1 libcrypto libcurl libpq libuv yajl zlib
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wwrite-strings -Wundef -Wno-missing-field-initializers $(if $(CI)$(WERROR),-Werror)

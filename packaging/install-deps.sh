@@ -7,14 +7,15 @@ packages_of() {
     case $1 in
     build)
         echo gcc libc6-dev make pkg-config tzdata libcurl4-openssl-dev libjansson-dev libnanomsg-dev libpq-dev \
-            libsqlite3-dev libssl-dev libuv1-dev libyaml-dev
+            libsqlite3-dev libssl-dev libuv1-dev libyajl-dev libyaml-dev zlib1g-dev
         ;;
     demo) echo git python3 python3-jinja2 python3-yaml ;;
     test) echo libcmocka-dev postgresql python3-psycopg2 python3-pytest python3-pytest-xdist ;;
     live) echo python3-venv ;;
+    fuzz) echo clang libclang-rt-dev ;;
     lint) echo clang clang-format clang-tidy mypy python3-typeshed python3-venv shellcheck ;;
     *)
-        echo "Usage: install-deps.sh [--check] build|demo|test|live|lint..." >&2
+        echo "Usage: install-deps.sh [--check] build|demo|test|live|fuzz|lint..." >&2
         exit 2
         ;;
     esac
