@@ -54,12 +54,16 @@ typedef struct dw_sql_source {
     const char *table;  /* a dw_sql_table's id */
     const char *column; /* as that table spells it, where its columns are known */
     bool copied;        /* the value is only renamed, cast or parenthesised on its way, so a key stays a key */
+    bool masked;        /* a default hides its nulls on the way, as in coalesce(x, 0) */
+    dw_span span;       /* where the text reads it from the table: its name, or else the star that brings it */
 } dw_sql_source;
 
 typedef struct dw_sql_output {
     const char *name; /* _col_N for an expression without an alias, N from 0 */
     const dw_sql_source *sources;
     size_t source_count;
+    const char *type; /* as written in the cast whose result this is, or NULL */
+    dw_span span;     /* its select item */
 } dw_sql_output;
 
 typedef enum { DW_SQL_FILTER, DW_SQL_JOIN_KEY, DW_SQL_GROUP_KEY } dw_sql_role;
@@ -69,11 +73,16 @@ typedef enum { DW_SQL_FILTER, DW_SQL_JOIN_KEY, DW_SQL_GROUP_KEY } dw_sql_role;
 typedef struct dw_sql_use {
     const char *table, *column;
     dw_sql_role role;
-    const char *join; /* of a join key: "inner", "left", "right", "full" or "cross" */
+    const char *join; /* of a join key: "inner", "left", "right", "full", "cross", "semi", "anti" or "asof" */
     /* Of a filter that compares the copied column with =, <>, IN or NOT IN: the literals, without quotes. */
     const char *const *literals;
     size_t literal_count;
     bool negated;
+    bool masked;  /* as in dw_sql_source */
+    dw_span span; /* likewise */
+    /* Of a join key: the column that it is equated with, or NULL if there is no single one. */
+    const char *other_table, *other_column;
+    bool preserved; /* of a join key: the rows on its side come out even when nothing matches */
 } dw_sql_use;
 
 typedef struct dw_sql_lineage {
@@ -81,6 +90,10 @@ typedef struct dw_sql_lineage {
     size_t output_count;
     const dw_sql_use *uses;
     size_t use_count;
+    /* Each column that the text refers to by name, once, whether or not it reaches an output or a use. The query
+     * fails without any one of them. */
+    const dw_sql_source *named;
+    size_t named_count;
 } dw_sql_lineage;
 
 /* Resolves names without regard to case. Fails, naming the cause, where a star or a column cannot be resolved. */
