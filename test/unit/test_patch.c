@@ -1,12 +1,12 @@
-#include "agents/dw-incidents/fix/patch.h"
+#include "libdw/diff/patch.h"
 #include "test/unit/checks.h"
 
 static dw_error err;
 
 static void edits_come_in_any_order(DW_UNUSED void **state)
 {
-    edit edits[] = { { { 4, 5 }, "" }, { { 1, 3 }, "X" }, { { 1, 1 }, "+" } };
-    dw_autofree char *text = patch_apply("abcdef", edits, DW_COUNT(edits));
+    dw_edit edits[] = { { { 4, 5 }, "" }, { { 1, 3 }, "X" }, { { 1, 1 }, "+" } };
+    dw_autofree char *text = dw_patch_apply("abcdef", edits, DW_COUNT(edits));
     expect_text("edits", text, "a+Xdf");
 }
 
@@ -21,7 +21,7 @@ static void diffs_are_written_as_git_does(DW_UNUSED void **state)
     };
     for (size_t i = 0; i < DW_COUNT(cases); i++) {
         dw_auto(dw_buf) diff = { 0 };
-        assert_true(patch_diff(&diff, "m n", cases[i][0], cases[i][1], &err));
+        assert_true(dw_patch_diff(&diff, "m n", cases[i][0], cases[i][1], &err));
         expect_text(cases[i][1], dw_buf_str(&diff), cases[i][2]);
     }
 }
@@ -57,7 +57,7 @@ static void applying_the_diff_gives_the_new_text(DW_UNUSED void **state)
             dw_buf_puts(&old, random_share(&seed) < 0.07 ? "" : line);
             dw_buf_puts(&new, random_share(&seed) < 0.07 ? "" : line);
         }
-        assert_true(patch_diff(&diff, "m", dw_buf_str(&old), dw_buf_str(&new), &err));
+        assert_true(dw_patch_diff(&diff, "m", dw_buf_str(&old), dw_buf_str(&new), &err));
         dw_autofree char *patched = apply(dw_buf_str(&old), dw_buf_str(&diff));
         expect_text(dw_buf_str(&diff), patched, dw_buf_str(&new));
     }
@@ -66,11 +66,11 @@ static void applying_the_diff_gives_the_new_text(DW_UNUSED void **state)
 static void only_the_changed_span_is_limited(DW_UNUSED void **state)
 {
     dw_auto(dw_buf) old = { 0 }, diff = { 0 };
-    for (int i = 0; i < PATCH_MAX_LINES; i++)
+    for (int i = 0; i < DW_PATCH_MAX_LINES; i++)
         dw_buf_printf(&old, "%d\n", i);
     dw_autofree char *one = dw_format("%sz", old.data), *both = dw_format("a%s", one);
-    assert_true(patch_diff(&diff, "m", old.data, one, &err));
-    expect_error("limit", patch_diff(&diff, "m", old.data, both, &err), &err, DW_E_LIMIT, "4000 lines");
+    assert_true(dw_patch_diff(&diff, "m", old.data, one, &err));
+    expect_error("limit", dw_patch_diff(&diff, "m", old.data, both, &err), &err, DW_E_LIMIT, "4000 lines");
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-#include "agents/dw-incidents/fix/template.h"
+#include "libdw/dbt/template.h"
 #include "test/unit/checks.h"
 
 static dw_error err;
@@ -24,10 +24,10 @@ static void the_tag_that_names_a_table_is_found(DW_UNUSED void **state)
     };
     for (size_t i = 0; i < DW_COUNT(cases); i++) {
         dw_auto(dw_arena) arena = { 0 };
-        const template *t = template_align(&arena, cases[i][0], cases[i][1], &err);
+        const dw_template *t = dw_template_align(&arena, cases[i][0], cases[i][1], &err);
         expect(t, "%s: %s\n", cases[i][0], err.message);
         size_t at = (size_t)(strstr(t->compiled, "db.") - t->compiled);
-        const piece *p = template_tag_of(t, (dw_span){ at, at + 6 });
+        const dw_piece *p = dw_template_tag_of(t, (dw_span){ at, at + 6 });
         expect_text(t->raw, p ? dw_arena_strndup(&arena, t->raw + p->raw.start, p->raw.end - p->raw.start) : "none",
                     cases[i][2]);
     }
@@ -53,9 +53,9 @@ static void a_full_refresh_takes_the_other_branch(DW_UNUSED void **state)
     };
     for (size_t i = 0; i < DW_COUNT(cases); i++) {
         dw_auto(dw_arena) arena = { 0 };
-        const template *t = template_align(&arena, cases[i][0], cases[i][1], &err);
+        const dw_template *t = dw_template_align(&arena, cases[i][0], cases[i][1], &err);
         expect(t, "%s: %s\n", cases[i][0], err.message);
-        const char *sql = template_full_refresh(t, &arena, &err);
+        const char *sql = dw_template_full_refresh(t, &arena, &err);
         if (cases[i][2])
             expect_text(t->raw, sql, cases[i][2]);
         else
@@ -77,14 +77,14 @@ static void mismatches_and_limits(DW_UNUSED void **state)
         { "{% for a in b %}", 1, DW_E_INVALID, "not closed" },
         { "{% if a %}", 1, DW_E_INVALID, "without an endif" },
         { "{% else %}", 1, DW_E_INVALID, "without an if" },
-        { "{{ a }}", TEMPLATE_MAX_PIECES + 1, DW_E_LIMIT, "4000 pieces" },
+        { "{{ a }}", DW_TEMPLATE_MAX_PIECES + 1, DW_E_LIMIT, "4000 pieces" },
     };
     for (size_t i = 0; i < DW_COUNT(cases); i++) {
         dw_auto(dw_arena) arena = { 0 };
         dw_auto(dw_buf) raw = { 0 };
         for (int n = 0; n < cases[i].times; n++)
             dw_buf_puts(&raw, cases[i].raw);
-        expect_error(cases[i].raw, template_align(&arena, raw.data, "select 1", &err), &err, cases[i].code,
+        expect_error(cases[i].raw, dw_template_align(&arena, raw.data, "select 1", &err), &err, cases[i].code,
                      cases[i].words);
     }
 }

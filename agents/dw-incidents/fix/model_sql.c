@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "agents/dw-incidents/fix/patch.h"
-#include "agents/dw-incidents/fix/template.h"
+#include "libdw/dbt/template.h"
+#include "libdw/diff/patch.h"
 
 /* Those that PostgreSQL or SQLite reserve, and that people still give to columns. */
 static const char reserved[] =
@@ -63,14 +63,14 @@ const char *read_instead(inquiry *q, const char *sql, const json_t *asset, const
     size_t count = 0;
     while (readings[count].name)
         count++;
-    edit *edits = dw_arena_alloc(q->arena, count, sizeof *edits);
+    dw_edit *edits = dw_arena_alloc(q->arena, count, sizeof *edits);
     for (size_t i = 0; i < count; i++) {
         dw_span span = readings[i].span;
         dw_autofree char *text =
             dw_replace(instead, "{}", dw_arena_strndup(q->arena, sql + span.start, span.end - span.start));
-        edits[i] = (edit){ span, dw_arena_format(q->arena, "%s%s", text, alias_for(q, &readings[i], sql)) };
+        edits[i] = (dw_edit){ span, dw_arena_format(q->arena, "%s%s", text, alias_for(q, &readings[i], sql)) };
     }
-    return dw_arena_text(q->arena, patch_apply(sql, edits, count));
+    return dw_arena_text(q->arena, dw_patch_apply(sql, edits, count));
 }
 
 static const char *full_refresh_sql(inquiry *q, const json_t *model, dw_error *err)
@@ -79,8 +79,8 @@ static const char *full_refresh_sql(inquiry *q, const json_t *model, dw_error *e
     if (!sql)
         return dw_fail(err, DW_E_UNSUPPORTED, "the manifest has no compiled SQL for it; run `dbt compile`");
     if (strstr(raw, "is_incremental")) {
-        const template *t = template_align(q->arena, raw, sql, err);
-        if (!t || !(sql = template_full_refresh(t, q->arena, err)))
+        const dw_template *t = dw_template_align(q->arena, raw, sql, err);
+        if (!t || !(sql = dw_template_full_refresh(t, q->arena, err)))
             return NULL;
     }
     dw_auto(dw_sql) *parsed = parse(q, sql, err);

@@ -3,9 +3,9 @@
 #include <ctype.h>
 
 #include "agents/dw-incidents/fix/model_sql.h"
-#include "agents/dw-incidents/fix/patch.h"
-#include "agents/dw-incidents/fix/template.h"
 #include "libdw/base/file.h"
+#include "libdw/dbt/template.h"
+#include "libdw/diff/patch.h"
 
 static const char keywords[] = " select from where as over partition by order case when then else end and or not in ";
 
@@ -67,7 +67,7 @@ static const char *indent_at(inquiry *q, const char *text, size_t at)
     return dw_arena_strndup(q->arena, text + at, strspn(text + at, " \t"));
 }
 
-static edit wrap_tag(inquiry *q, const repair *r, const char *file, dw_span tag, const char *alias, style s)
+static dw_edit wrap_tag(inquiry *q, const repair *r, const char *file, dw_span tag, const char *alias, style s)
 {
     dw_autofree char *sql = dw_format("%s%s", r->wrapper, alias);
     if (s.shouts)
@@ -75,9 +75,10 @@ static edit wrap_tag(inquiry *q, const repair *r, const char *file, dw_span tag,
     dw_autofree char *commented = dw_format("(\n    -- %s%s", r->why, sql + 1);
     dw_autofree char *indented =
         dw_replace(commented, "\n", dw_arena_format(q->arena, "%s%s", s.newline, indent_at(q, file, tag.start)));
-    return (edit){ tag, dw_arena_text(q->arena,
-                                      dw_replace(indented, "{}",
-                                                 dw_arena_strndup(q->arena, file + tag.start, tag.end - tag.start))) };
+    return (dw_edit){
+        tag, dw_arena_text(q->arena, dw_replace(indented, "{}",
+                                                dw_arena_strndup(q->arena, file + tag.start, tag.end - tag.start)))
+    };
 }
 
 static const char *unique_key_setting(inquiry *q, const json_t *key, char quote)
@@ -95,9 +96,9 @@ static const char *unique_key_setting(inquiry *q, const json_t *key, char quote)
 }
 
 /* Makes an incremental model merge on its key from now on. Returns false where that does not apply. */
-static bool add_unique_key(inquiry *q, const repair *r, const template *t, style s, edit *out)
+static bool add_unique_key(inquiry *q, const repair *r, const dw_template *t, style s, dw_edit *out)
 {
-    const piece *config = template_config(t);
+    const dw_piece *config = dw_template_config(t);
     const char *tag =
         config ? dw_arena_strndup(q->arena, t->raw + config->raw.start, config->raw.end - config->raw.start) : "";
     bool merges = !dw_json_get(r->model, "strategy") || dw_json_is(r->model, "strategy", "merge") ||
@@ -109,7 +110,8 @@ static bool add_unique_key(inquiry *q, const repair *r, const template *t, style
         return false;
     if (!config || !strrchr(tag, ')')) {
         size_t top = dw_bom_length(t->raw);
-        *out = (edit){ { top, top }, dw_arena_format(q->arena, "{{ config(%s) }}%s%s", setting, s.newline, s.newline) };
+        *out =
+            (dw_edit){ { top, top }, dw_arena_format(q->arena, "{{ config(%s) }}%s%s", setting, s.newline, s.newline) };
         return true;
     }
     size_t closing = config->raw.start + (size_t)(strrchr(tag, ')') - tag), at = closing;
@@ -120,9 +122,9 @@ static bool add_unique_key(inquiry *q, const repair *r, const template *t, style
                           ? dw_arena_format(q->arena, "%s%s", s.newline, indent_at(q, t->raw, at))
                       : before == '(' ? ""
                                       : " ";
-    *out = (edit){ { at, at },
-                   dw_arena_format(q->arena, "%s%s%s%s", strchr(",(", before) ? "" : ",", gap, setting,
-                                   before == ',' ? "," : "") };
+    *out = (dw_edit){ { at, at },
+                      dw_arena_format(q->arena, "%s%s%s%s", strchr(",(", before) ? "" : ",", gap, setting,
+                                      before == ',' ? "," : "") };
     return true;
 }
 
@@ -137,16 +139,16 @@ static bool check_inert(const char *text, dw_error *err)
 static bool draft(inquiry *q, repair *r, dw_buf *diff, dw_error *err)
 {
     const char *file = read_model_file(q, r->model, err), *compiled = dw_json_str_or(r->model, "compiledCode", "");
-    const template *t = file ? template_align(q->arena, file, compiled, err) : NULL;
+    const dw_template *t = file ? dw_template_align(q->arena, file, compiled, err) : NULL;
     const dw_sql_relation *readings = t ? readings_of(q, compiled, r->input, err) : NULL;
     if (!readings || !check_inert(r->wrapper, err) || !check_inert(r->why, err))
         return false;
 
     const style s = { strstr(file, "\r\n") ? "\r\n" : "\n", strstr(file, "SELECT") && !strstr(file, "select") };
-    edit *edits = dw_arena_alloc(q->arena, t->count + 1, sizeof *edits);
+    dw_edit *edits = dw_arena_alloc(q->arena, t->count + 1, sizeof *edits);
     size_t count = 0;
     for (const dw_sql_relation *reading = readings; reading->name; reading++) {
-        const piece *tag = template_tag_of(t, reading->span);
+        const dw_piece *tag = dw_template_tag_of(t, reading->span);
         const char *alias = alias_for(q, reading, compiled);
         if (!tag)
             return dw_fail(err, DW_E_UNSUPPORTED, "it reads %s from inside a macro or a loop, which may be shared",
@@ -156,8 +158,8 @@ static bool draft(inquiry *q, repair *r, dw_buf *diff, dw_error *err)
         edits[count++] = wrap_tag(q, r, file, tag->raw, alias, s);
     }
     r->adds_unique_key = add_unique_key(q, r, t, s, &edits[count]);
-    dw_autofree char *patched = patch_apply(file, edits, count + r->adds_unique_key);
-    return patch_diff(diff, dw_json_str(r->model, "path"), file, patched, err);
+    dw_autofree char *patched = dw_patch_apply(file, edits, count + r->adds_unique_key);
+    return dw_patch_diff(diff, dw_json_str(r->model, "path"), file, patched, err);
 }
 
 bool repair_draft(inquiry *q, repair *r, dw_buf *diff, dw_error *err)

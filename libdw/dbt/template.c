@@ -1,12 +1,12 @@
 /* A backtracking match of the pieces against the SQL. White space is ignored, since Jinja trims it. */
-#include "agents/dw-incidents/fix/template.h"
+#include "libdw/dbt/template.h"
 
 #include <ctype.h>
 
 enum { MOST_STEPS = 20000000 };
 
 typedef struct matcher {
-    template *t;
+    dw_template *t;
     size_t length; /* of the SQL */
     long steps_left;
     bool strict; /* a ref() or a source() must become one name */
@@ -19,9 +19,9 @@ static size_t skip_space(const char *text, size_t at)
     return at;
 }
 
-static size_t endif_of(const template *t, size_t branch)
+static size_t endif_of(const dw_template *t, size_t branch)
 {
-    while (t->pieces[branch].kind != PIECE_ENDIF)
+    while (t->pieces[branch].kind != DW_PIECE_ENDIF)
         branch = t->pieces[branch].next_branch;
     return branch;
 }
@@ -29,7 +29,7 @@ static size_t endif_of(const template *t, size_t branch)
 static bool match(matcher *m, size_t index, size_t at);
 
 /* Matches the rest from the piece `next` on, and on success records that `p` became [start, end). */
-static bool continues(matcher *m, piece *p, size_t start, size_t end, size_t next)
+static bool continues(matcher *m, dw_piece *p, size_t start, size_t end, size_t next)
 {
     if (!match(m, next, end))
         return false;
@@ -40,7 +40,7 @@ static bool continues(matcher *m, piece *p, size_t start, size_t end, size_t nex
 
 static bool match_text(matcher *m, size_t index, size_t start)
 {
-    piece *p = &m->t->pieces[index];
+    dw_piece *p = &m->t->pieces[index];
     size_t at = start;
     for (size_t i = p->raw.start; i < p->raw.end; i++) {
         if (isspace((unsigned char)m->t->raw[i]))
@@ -56,10 +56,10 @@ static bool match_text(matcher *m, size_t index, size_t start)
  */
 static bool match_anything(matcher *m, size_t index, size_t start)
 {
-    piece *p = &m->t->pieces[index];
+    dw_piece *p = &m->t->pieces[index];
     size_t limit = DW_MIN(p->fails_from, m->length + 1);
     for (size_t tried = 0; start + tried < limit; tried++)
-        if (continues(m, p, start, p->kind == PIECE_INJECTED ? limit - 1 - tried : start + tried, index + 1))
+        if (continues(m, p, start, p->kind == DW_PIECE_INJECTED ? limit - 1 - tried : start + tried, index + 1))
             return true;
     p->fails_from = DW_MIN(start, limit);
     return false;
@@ -86,16 +86,16 @@ static bool match_relation(matcher *m, size_t index, size_t start)
 
 static bool match_if(matcher *m, size_t index, size_t at)
 {
-    piece *p = &m->t->pieces[index];
+    dw_piece *p = &m->t->pieces[index];
     if (p->fails_from == at) /* or a row of ifs that write nothing would be tried in every combination */
         return false;
     for (size_t branch = index;; branch = m->t->pieces[branch].next_branch) {
-        piece_kind kind = m->t->pieces[branch].kind;
-        if (continues(m, p, at, at, kind == PIECE_ENDIF ? branch : branch + 1)) {
+        dw_piece_kind kind = m->t->pieces[branch].kind;
+        if (continues(m, p, at, at, kind == DW_PIECE_ENDIF ? branch : branch + 1)) {
             p->taken = branch;
             return true;
         }
-        if (kind == PIECE_ELSE || kind == PIECE_ENDIF) {
+        if (kind == DW_PIECE_ELSE || kind == DW_PIECE_ENDIF) {
             p->fails_from = at;
             return false;
         }
@@ -109,26 +109,26 @@ static bool match(matcher *m, size_t index, size_t at)
     if (index == m->t->count)
         return skip_space(m->t->compiled, at) == m->length;
     switch (m->t->pieces[index].kind) {
-    case PIECE_TEXT:
+    case DW_PIECE_TEXT:
         return match_text(m, index, at);
-    case PIECE_OUTPUT:
-    case PIECE_INJECTED:
+    case DW_PIECE_OUTPUT:
+    case DW_PIECE_INJECTED:
         return (m->strict && m->t->pieces[index].is_relation ? match_relation : match_anything)(m, index, at);
-    case PIECE_IF:
+    case DW_PIECE_IF:
         return match_if(m, index, at);
-    case PIECE_ELIF:
-    case PIECE_ELSE: /* the branch before it has ended */
+    case DW_PIECE_ELIF:
+    case DW_PIECE_ELSE: /* the branch before it has ended */
         return match(m, endif_of(m->t, index), at);
     default:
         return continues(m, &m->t->pieces[index], at, at, index + 1);
     }
 }
 
-const template *template_align(dw_arena *arena, const char *raw, const char *compiled, dw_error *err)
+const dw_template *dw_template_align(dw_arena *arena, const char *raw, const char *compiled, dw_error *err)
 {
-    template *t = dw_arena_alloc(arena, 1, sizeof *t);
-    *t = (template){ raw, compiled };
-    if (!template_split(t, arena, err))
+    dw_template *t = dw_arena_alloc(arena, 1, sizeof *t);
+    *t = (dw_template){ raw, compiled };
+    if (!dw_template_split(t, arena, err))
         return NULL;
     /* The second try is for a project whose ref() is its own macro, or gives a subquery. */
     matcher m = { t, strlen(compiled), MOST_STEPS };
@@ -146,34 +146,34 @@ const template *template_align(dw_arena *arena, const char *raw, const char *com
 }
 
 /* Of two tags with no text between them, either may have written what the match gave to the second. */
-static bool has_rival(const template *t, const piece *p)
+static bool has_rival(const dw_template *t, const dw_piece *p)
 {
-    for (const piece *other = t->pieces; other < p && !p->is_relation; other++)
-        if (other->reached && other->kind == PIECE_OUTPUT && !other->is_relation &&
+    for (const dw_piece *other = t->pieces; other < p && !p->is_relation; other++)
+        if (other->reached && other->kind == DW_PIECE_OUTPUT && !other->is_relation &&
             other->compiled.end == p->compiled.start)
             return true;
     return false;
 }
 
-const piece *template_tag_of(const template *t, dw_span compiled)
+const dw_piece *dw_template_tag_of(const dw_template *t, dw_span compiled)
 {
-    for (const piece *p = t->pieces; p < t->pieces + t->count; p++)
-        if (p->reached && p->kind == PIECE_OUTPUT && skip_space(t->compiled, p->compiled.start) == compiled.start &&
+    for (const dw_piece *p = t->pieces; p < t->pieces + t->count; p++)
+        if (p->reached && p->kind == DW_PIECE_OUTPUT && skip_space(t->compiled, p->compiled.start) == compiled.start &&
             p->compiled.end >= compiled.end && skip_space(t->compiled, compiled.end) >= p->compiled.end)
             return has_rival(t, p) ? NULL : p;
     return NULL;
 }
 
-const piece *template_config(const template *t)
+const dw_piece *dw_template_config(const dw_template *t)
 {
-    for (const piece *p = t->pieces; p < t->pieces + t->count; p++)
-        if (p->reached && p->kind == PIECE_CONFIG)
+    for (const dw_piece *p = t->pieces; p < t->pieces + t->count; p++)
+        if (p->reached && p->kind == DW_PIECE_CONFIG)
             return p;
     return NULL;
 }
 
 /* The test of an if or an elif as " not is_incremental and x ": its words, without brackets. */
-static char *words_of(const template *t, const piece *p)
+static char *words_of(const dw_template *t, const dw_piece *p)
 {
     const char *c = strstr(t->raw + p->raw.start, "if") + 2, *end = t->raw + p->raw.end - 2;
     end -= end[-1] == '-' || end[-1] == '+';
@@ -190,7 +190,7 @@ static char *words_of(const template *t, const piece *p)
 typedef enum { FAILS, HOLDS, UNKNOWN } truth;
 
 /* Only forms that are certain count, since a wrong guess would rehearse other SQL than dbt will run. */
-static truth when_refreshing(const template *t, const piece *p, truth as_compiled)
+static truth when_refreshing(const dw_template *t, const dw_piece *p, truth as_compiled)
 {
     dw_autofree char *words = words_of(t, p);
     if (!strstr(words, "is_incremental"))
@@ -207,10 +207,10 @@ static truth when_refreshing(const template *t, const piece *p, truth as_compile
 }
 
 /* The branch of an `if` that a full refresh takes; SIZE_MAX where that cannot be told without running Jinja. */
-static size_t branch_when_refreshing(const template *t, size_t branch)
+static size_t branch_when_refreshing(const dw_template *t, size_t branch)
 {
     size_t taken = t->pieces[branch].taken;
-    for (; t->pieces[branch].kind < PIECE_ELSE; branch = t->pieces[branch].next_branch) {
+    for (; t->pieces[branch].kind < DW_PIECE_ELSE; branch = t->pieces[branch].next_branch) {
         truth test = when_refreshing(t, &t->pieces[branch], branch < taken ? FAILS : branch == taken ? HOLDS : UNKNOWN);
         if (test != FAILS)
             return test == HOLDS ? branch : SIZE_MAX;
@@ -219,25 +219,25 @@ static size_t branch_when_refreshing(const template *t, size_t branch)
 }
 
 /* dbt never compiled this branch, so only plain text in it can be known. */
-static bool add_branch(const template *t, size_t branch, dw_buf *sql)
+static bool add_branch(const dw_template *t, size_t branch, dw_buf *sql)
 {
-    const piece *head = &t->pieces[branch];
-    for (const piece *p = head + 1; head->kind != PIECE_ENDIF && p < &t->pieces[head->next_branch]; p++) {
-        if (p->kind == PIECE_TEXT)
+    const dw_piece *head = &t->pieces[branch];
+    for (const dw_piece *p = head + 1; head->kind != DW_PIECE_ENDIF && p < &t->pieces[head->next_branch]; p++) {
+        if (p->kind == DW_PIECE_TEXT)
             dw_buf_add(sql, t->raw + p->raw.start, p->raw.end - p->raw.start);
-        else if (p->kind != PIECE_SILENT && p->kind != PIECE_INJECTED)
+        else if (p->kind != DW_PIECE_SILENT && p->kind != DW_PIECE_INJECTED)
             return false;
     }
     return true;
 }
 
-const char *template_full_refresh(const template *t, dw_arena *arena, dw_error *err)
+const char *dw_template_full_refresh(const dw_template *t, dw_arena *arena, dw_error *err)
 {
     dw_auto(dw_buf) sql = { 0 };
     size_t copied = 0;
     for (size_t i = 0; i < t->count; i++) {
-        const piece *p = &t->pieces[i];
-        size_t branch = p->kind == PIECE_IF && p->reached ? branch_when_refreshing(t, i) : p->taken;
+        const dw_piece *p = &t->pieces[i];
+        size_t branch = p->kind == DW_PIECE_IF && p->reached ? branch_when_refreshing(t, i) : p->taken;
         if (branch == p->taken)
             continue;
         /* The white space is kept, since it may end a comment; none is added, since this may be inside a string. */

@@ -1,23 +1,23 @@
 /* Splits Jinja into text and tags, and links the branches of each `if`. */
 #include <ctype.h>
 
-#include "agents/dw-incidents/fix/template.h"
+#include "libdw/dbt/template.h"
 
 /* A statement with an `end` is one piece with its whole body. Any that is not here writes nothing. */
 static const struct statement {
     const char *word, *end;
-    piece_kind kind;
+    dw_piece_kind kind;
 } statements[] = {
-    { "if", NULL, PIECE_IF },
-    { "elif", NULL, PIECE_ELIF },
-    { "else", NULL, PIECE_ELSE },
-    { "endif", NULL, PIECE_ENDIF },
-    { "for", "endfor", PIECE_OUTPUT },
-    { "call", "endcall", PIECE_OUTPUT },
-    { "filter", "endfilter", PIECE_OUTPUT },
-    { "raw", NULL, PIECE_OUTPUT },
-    { "macro", "endmacro", PIECE_SILENT },
-    { "set", "endset", PIECE_SILENT },
+    { "if", NULL, DW_PIECE_IF },
+    { "elif", NULL, DW_PIECE_ELIF },
+    { "else", NULL, DW_PIECE_ELSE },
+    { "endif", NULL, DW_PIECE_ENDIF },
+    { "for", "endfor", DW_PIECE_OUTPUT },
+    { "call", "endcall", DW_PIECE_OUTPUT },
+    { "filter", "endfilter", DW_PIECE_OUTPUT },
+    { "raw", NULL, DW_PIECE_OUTPUT },
+    { "macro", "endmacro", DW_PIECE_SILENT },
+    { "set", "endset", DW_PIECE_SILENT },
 };
 
 static const char *next_tag(const char *text)
@@ -99,59 +99,59 @@ static const char *body_end(const char *at, const struct statement *s)
 }
 
 /* Returns where the piece that starts at `tag` ends. */
-static const char *read_tag(const char *tag, piece_kind *kind)
+static const char *read_tag(const char *tag, dw_piece_kind *kind)
 {
     const struct statement *s = statement_of(tag);
-    *kind = s ? s->kind : tag[1] != '{' ? PIECE_SILENT : calls(tag, "config") ? PIECE_CONFIG : PIECE_OUTPUT;
+    *kind = s ? s->kind : tag[1] != '{' ? DW_PIECE_SILENT : calls(tag, "config") ? DW_PIECE_CONFIG : DW_PIECE_OUTPUT;
     return has_body(tag, s) ? body_end(token_end(tag), s) : token_end(tag);
 }
 
-static bool add(template *t, piece_kind kind, const char *start, const char *end, dw_error *err)
+static bool add(dw_template *t, dw_piece_kind kind, const char *start, const char *end, dw_error *err)
 {
-    if (t->count == TEMPLATE_MAX_PIECES)
-        return dw_fail(err, DW_E_LIMIT, "its Jinja has more than %d pieces", TEMPLATE_MAX_PIECES);
+    if (t->count == DW_TEMPLATE_MAX_PIECES)
+        return dw_fail(err, DW_E_LIMIT, "its Jinja has more than %d pieces", DW_TEMPLATE_MAX_PIECES);
     t->pieces[t->count++] =
-        (piece){ kind, { (size_t)(start - t->raw), (size_t)(end - t->raw) }, .fails_from = SIZE_MAX };
+        (dw_piece){ kind, { (size_t)(start - t->raw), (size_t)(end - t->raw) }, .fails_from = SIZE_MAX };
     return true;
 }
 
 /* dbt puts ephemeral models in front of the query, or after its own WITH. */
-static bool add_text(template *t, const char *start, const char *end, bool has_ephemerals, dw_error *err)
+static bool add_text(dw_template *t, const char *start, const char *end, bool has_ephemerals, dw_error *err)
 {
     for (const char *c = start; has_ephemerals && c + 4 < end; c++) {
         if (strncasecmp(c, "with", 4) != 0 || is_word_char(c[4]) || (c > t->raw && is_word_char(c[-1])))
             continue;
-        if (!add(t, PIECE_TEXT, start, c + 4, err) || !add(t, PIECE_INJECTED, c + 4, c + 4, err))
+        if (!add(t, DW_PIECE_TEXT, start, c + 4, err) || !add(t, DW_PIECE_INJECTED, c + 4, c + 4, err))
             return false;
         start = c + 4;
     }
-    return start == end || add(t, PIECE_TEXT, start, end, err);
+    return start == end || add(t, DW_PIECE_TEXT, start, end, err);
 }
 
-static bool link_branches(template *t, dw_arena *arena, dw_error *err)
+static bool link_branches(dw_template *t, dw_arena *arena, dw_error *err)
 {
     size_t *open = dw_arena_alloc(arena, t->count + 1, sizeof *open), depth = 0;
     for (size_t i = 0; i < t->count; i++) {
-        piece_kind kind = t->pieces[i].kind;
-        if (kind > PIECE_IF && !depth)
+        dw_piece_kind kind = t->pieces[i].kind;
+        if (kind > DW_PIECE_IF && !depth)
             return dw_fail(err, DW_E_INVALID, "its Jinja has an else or an endif without an if");
-        if (kind > PIECE_IF)
+        if (kind > DW_PIECE_IF)
             t->pieces[open[--depth]].next_branch = i;
-        if (kind >= PIECE_IF && kind != PIECE_ENDIF)
+        if (kind >= DW_PIECE_IF && kind != DW_PIECE_ENDIF)
             open[depth++] = i;
     }
     return !depth || dw_fail(err, DW_E_INVALID, "its Jinja has an if without an endif");
 }
 
-bool template_split(template *t, dw_arena *arena, dw_error *err)
+bool dw_template_split(dw_template *t, dw_arena *arena, dw_error *err)
 {
-    t->pieces = dw_arena_alloc(arena, DW_MIN(strlen(t->raw) + 2, (size_t)TEMPLATE_MAX_PIECES), sizeof *t->pieces);
+    t->pieces = dw_arena_alloc(arena, DW_MIN(strlen(t->raw) + 2, (size_t)DW_TEMPLATE_MAX_PIECES), sizeof *t->pieces);
     bool has_ephemerals = strstr(t->compiled, "__dbt__cte__");
     const char *text = t->raw + dw_bom_length(t->raw);
-    if (has_ephemerals && !add(t, PIECE_INJECTED, text, text, err))
+    if (has_ephemerals && !add(t, DW_PIECE_INJECTED, text, text, err))
         return false;
     for (const char *tag; (tag = next_tag(text));) {
-        piece_kind kind = PIECE_SILENT;
+        dw_piece_kind kind = DW_PIECE_SILENT;
         const char *end = read_tag(tag, &kind);
         if (!end)
             return dw_fail(err, DW_E_INVALID, "its Jinja has a tag or a block that is not closed");

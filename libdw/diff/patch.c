@@ -1,22 +1,22 @@
-#include "agents/dw-incidents/fix/patch.h"
+#include "libdw/diff/patch.h"
 
 enum { CONTEXT = 3 };
 
 /* An insertion goes before a replacement that starts at the same place. */
 static int by_start(const void *a, const void *b)
 {
-    const edit *first = a, *second = b;
+    const dw_edit *first = a, *second = b;
     if (first->span.start == second->span.start)
         return (first->span.end > second->span.end) - (first->span.end < second->span.end);
     return (first->span.start > second->span.start) - (first->span.start < second->span.start);
 }
 
-char *patch_apply(const char *text, edit *edits, size_t count)
+char *dw_patch_apply(const char *text, dw_edit *edits, size_t count)
 {
     qsort(edits, count, sizeof *edits, by_start);
     dw_buf out = { 0 };
     size_t copied = 0;
-    for (const edit *e = edits; e < edits + count; copied = e->span.end, e++) {
+    for (const dw_edit *e = edits; e < edits + count; copied = e->span.end, e++) {
         dw_buf_add(&out, text + copied, e->span.start - copied);
         dw_buf_puts(&out, e->text);
     }
@@ -114,7 +114,7 @@ static void add_hunks(dw_buf *diff, lines script)
     }
 }
 
-bool patch_diff(dw_buf *diff, const char *path, const char *old_text, const char *new_text, dw_error *err)
+bool dw_patch_diff(dw_buf *diff, const char *path, const char *old_text, const char *new_text, dw_error *err)
 {
     if (dw_equal(old_text, new_text))
         return true; /* git rejects a header with no hunk */
@@ -125,8 +125,8 @@ bool patch_diff(dw_buf *diff, const char *path, const char *old_text, const char
         head++;
     while (head + tail < shorter && same(old.at[old.count - 1 - tail], new.at[new.count - 1 - tail]))
         tail++;
-    if (DW_MAX(old.count, new.count) - head - tail > PATCH_MAX_LINES)
-        return dw_fail(err, DW_E_LIMIT, "the changes to %s span more than %d lines", path, PATCH_MAX_LINES);
+    if (DW_MAX(old.count, new.count) - head - tail > DW_PATCH_MAX_LINES)
+        return dw_fail(err, DW_E_LIMIT, "the changes to %s span more than %d lines", path, DW_PATCH_MAX_LINES);
 
     lines script = { dw_arena_alloc(&arena, old.count + new.count, sizeof(line)) };
     for (size_t i = 0; i < head; i++)
