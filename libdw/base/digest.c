@@ -1,6 +1,7 @@
 #include "libdw/base/digest.h"
 
 #include <openssl/crypto.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <unistd.h>
 
@@ -20,6 +21,13 @@ dw_hex dw_sha256(const char *text)
     if (!SHA256((const unsigned char *)text, strlen(text), digest))
         abort();
     return to_hex(digest, sizeof digest);
+}
+
+dw_hex dw_md5(const char *text)
+{
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    unsigned length = 0;
+    return to_hex(digest, EVP_Digest(text, strlen(text), digest, &length, EVP_md5(), NULL) ? length : 0);
 }
 
 dw_hex dw_random_hex(size_t bytes)

@@ -6,15 +6,33 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool read_all(int fd, const char *path, size_t limit, dw_buf *content, dw_error *err)
+static void *too_large(const char *path, size_t limit, dw_error *err)
 {
+    return dw_fail(err, DW_E_LIMIT, "%s is larger than the limit of %zu MiB", path, limit / DW_MIB);
+}
+
+int dw_file_open(const char *path, size_t limit, dw_error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* or a FIFO would hang here */
+    if (fd < 0) {
+        dw_error_set(err, errno == ENOENT ? DW_E_NOT_FOUND : DW_E_STORAGE, "cannot read %s: %s", path, strerror(errno));
+        return -1;
+    }
     struct stat status;
     if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
-        return dw_fail(err, DW_E_INVALID, "%s is not a regular file", path);
+        dw_error_set(err, DW_E_INVALID, "%s is not a regular file", path);
+    else if ((size_t)status.st_size > limit)
+        too_large(path, limit, err);
+    else
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static bool read_all(int fd, const char *path, size_t limit, dw_buf *content, dw_error *err)
+{
     dw_buf_add(content, "", 0);
-    for (char chunk[1 << 16];;) {
-        if ((size_t)status.st_size > limit || content->length > limit)
-            return dw_fail(err, DW_E_LIMIT, "%s is larger than the limit of %zu MiB", path, limit / DW_MIB);
+    for (char chunk[1 << 16]; content->length <= limit;) {
         ssize_t count = read(fd, chunk, sizeof chunk);
         if (count < 0)
             return dw_fail(err, DW_E_STORAGE, "cannot read %s: %s", path, strerror(errno));
@@ -22,14 +40,14 @@ static bool read_all(int fd, const char *path, size_t limit, dw_buf *content, dw
             return true;
         dw_buf_add(content, chunk, (size_t)count);
     }
+    return too_large(path, limit, err);
 }
 
 bool dw_file_read(const char *path, size_t limit, dw_buf *content, dw_error *err)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* or a FIFO would hang here */
+    int fd = dw_file_open(path, limit, err);
     if (fd < 0)
-        return dw_fail(err, errno == ENOENT ? DW_E_NOT_FOUND : DW_E_STORAGE, "cannot read %s: %s", path,
-                       strerror(errno));
+        return false;
     bool ok = read_all(fd, path, limit, content, err);
     close(fd);
     return ok;
@@ -62,6 +80,12 @@ uint64_t dw_file_stamp(const char *path)
     for (size_t i = 0; i < DW_COUNT(parts); i++)
         stamp = (stamp ^ parts[i]) * UINT64_C(0x100000001b3);
     return stamp;
+}
+
+int64_t dw_file_time(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) < 0 ? 0 : status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000;
 }
 
 bool dw_folder_create(const char *path, dw_error *err)

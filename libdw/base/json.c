@@ -78,6 +78,11 @@ json_t *dw_json_text(const char *text)
     return json_string(clean.data);
 }
 
+json_t *dw_json_optional(const char *text)
+{
+    return text ? dw_json_text(text) : NULL;
+}
+
 json_t *dw_json_format(const char *format, ...)
 {
     va_list args;

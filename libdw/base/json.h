@@ -33,6 +33,8 @@ json_t *dw_json_pluck(const json_t *array, const char *key);
 
 /* A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL gives null. */
 json_t *dw_json_text(const char *text);
+/* The same, but NULL stays NULL, so that DW_JSON() leaves the member out. */
+json_t *dw_json_optional(const char *text);
 json_t *dw_json_format(const char *format, ...) DW_PRINTF(1, 2);
 /* An integer where the number is whole, and null where it is not finite. */
 json_t *dw_json_number(double number);

@@ -75,11 +75,14 @@ void *dw_arena_alloc(dw_arena *arena, size_t count, size_t size)
     size_t bytes = (product(count, size) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     struct dw_arena_block *block = arena->blocks;
     if (!block || block->size - block->used < bytes) {
-        size_t room = DW_MAX(bytes, (size_t)BLOCK_BYTES);
+        bool large = bytes > BLOCK_BYTES / 8;
+        size_t room = large ? bytes : BLOCK_BYTES;
         block = dw_alloc(1, sizeof *block + room);
         block->size = room;
-        block->next = arena->blocks;
-        arena->blocks = block;
+        /* A large item gets a block to itself, behind the one being filled, whose room would otherwise be lost. */
+        struct dw_arena_block **place = large && arena->blocks ? &arena->blocks->next : &arena->blocks;
+        block->next = *place;
+        *place = block;
     }
     block->used += bytes;
     return block->bytes + block->used - bytes;
@@ -88,6 +91,11 @@ void *dw_arena_alloc(dw_arena *arena, size_t count, size_t size)
 char *dw_arena_strndup(dw_arena *arena, const char *text, size_t length)
 {
     return memcpy(dw_arena_alloc(arena, length + 1, 1), text, length);
+}
+
+char *dw_arena_strdup(dw_arena *arena, const char *text)
+{
+    return text ? dw_arena_strndup(arena, text, strlen(text)) : NULL;
 }
 
 char *dw_arena_format(dw_arena *arena, const char *format, ...)
@@ -101,7 +109,7 @@ char *dw_arena_format(dw_arena *arena, const char *format, ...)
 
 const char *dw_arena_text(dw_arena *arena, char *text)
 {
-    const char *copy = text ? dw_arena_strndup(arena, text, strlen(text)) : NULL;
+    const char *copy = dw_arena_strdup(arena, text);
     free(text);
     return copy;
 }

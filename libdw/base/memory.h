@@ -31,6 +31,7 @@ typedef struct dw_arena {
 
 DW_ALLOCATES void *dw_arena_alloc(dw_arena *arena, size_t count, size_t size); /* zeroed */
 DW_ALLOCATES char *dw_arena_strndup(dw_arena *arena, const char *text, size_t length);
+char *dw_arena_strdup(dw_arena *arena, const char *text); /* NULL stays NULL */
 DW_ALLOCATES char *dw_arena_format(dw_arena *arena, const char *format, ...) DW_PRINTF(2, 3);
 /* These two take over their argument and return it borrowed. NULL stays NULL. */
 const char *dw_arena_text(dw_arena *arena, char *text);

@@ -85,6 +85,14 @@ char *dw_replace(const char *text, const char *old, const char *new)
     return dw_buf_take(&out);
 }
 
+char *dw_lower(char *text)
+{
+    for (char *at = text; *at; at++)
+        if (*at >= 'A' && *at <= 'Z')
+            *at += 'a' - 'A';
+    return text;
+}
+
 bool dw_equal(const char *a, const char *b)
 {
     return a && b && strcmp(a, b) == 0;

@@ -24,6 +24,8 @@ void dw_buf_cleanup(dw_buf *buf);
 DW_ALLOCATES char *dw_format(const char *format, ...) DW_PRINTF(1, 2);
 DW_ALLOCATES char *dw_vformat(const char *format, va_list args) DW_PRINTF(1, 0);
 DW_ALLOCATES char *dw_replace(const char *text, const char *old, const char *new);
+/* Lowers the ASCII letters, as warehouses do. Returns its argument. */
+char *dw_lower(char *text);
 
 /* In these four, NULL matches nothing. */
 bool dw_equal(const char *a, const char *b);
