@@ -17,7 +17,7 @@ bool gate_admits(const job *j, const json_t *tool, dw_error *err)
 {
     const authority *a = &j->agent->conductor->authority;
     const json_t *grant = dw_json_get(j->call, "grant");
-    size_t effect = DW_MIN((size_t)dw_json_int(tool, "effect"), (size_t)DW_ACT);
+    dw_effect effect = dw_tool_effect(tool, dw_json_get(j->call, "args"));
     if (dw_json_get(grant, "run"))
         return true; /* it only follows what has been queued */
     if (grant)

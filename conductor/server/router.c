@@ -117,7 +117,7 @@ static bool admit(job *j, size_t place, dw_error *err)
     const json_t *tool = find_tool(j, err);
     if (!tool || !gate_admits(j, tool, err))
         return false;
-    j->effect = (dw_effect)dw_json_int(tool, "effect");
+    j->effect = dw_tool_effect(tool, dw_json_get(j->call, "args"));
     if (!j->deadline) {
         j->deadline = dw_monotonic() + dw_json_int(tool, "timeout");
         uv_timer_start(&j->timer, on_deadline, (uint64_t)dw_json_int(tool, "timeout"), 0);

@@ -14,15 +14,29 @@ static void print_help(const dw_agent *agent)
            "  --serve        Work for the conductor instead\n"
            "  --config FILE  Use this config\n"
            "  --help         Show this text\n"
-           "  --version      Show the version\n\n"
-           "Tools:\n",
+           "  --version      Show the version\n\n",
            agent->name, agent->summary, agent->name);
+    if (agent->command)
+        printf("Usage: %s %s %s\n\n%s\n\n", agent->name, agent->command->name, agent->command->operands,
+               agent->command->summary);
+    puts("Tools:");
     size_t listed = 0;
     for (const dw_tool *tool = agent->tools; tool->name; tool++)
         if (!tool->internal && ++listed)
             printf("  %s\n      %.*s.\n", tool->name, (int)strcspn(tool->summary, "."), tool->summary);
     if (!listed)
         puts("  none in this version");
+}
+
+static dw_exit run_command(const dw_agent *agent, int count, char **operands)
+{
+    const dw_agent_command *command = agent->command;
+    dw_error err;
+    if (count < command->least || count > command->most)
+        dw_error_set(&err, DW_E_USAGE, "usage: %s %s %s", agent->name, command->name, command->operands);
+    else if (command->run(operands, &err))
+        return DW_EXIT_OK;
+    return dw_complain(&err);
 }
 
 int dw_agent_main(const dw_agent *agent, int argc, char **argv)
@@ -56,6 +70,8 @@ int dw_agent_main(const dw_agent *agent, int argc, char **argv)
             return (int)dw_complain(&err);
         }
     }
+    if (agent->command && dw_equal(argv[optind], agent->command->name))
+        return (int)run_command(agent, argc - optind - 1, argv + optind + 1);
     if (optind < argc) {
         dw_error_set(&err, DW_E_USAGE, "unexpected \"%s\"; see `%s --help`", argv[optind], agent->name);
         return (int)dw_complain(&err);

@@ -3,10 +3,18 @@
 
 #include "libdw/tool/tool.h"
 
+/* What the program does by itself, with no conductor and no config. */
+typedef struct dw_agent_command {
+    const char *name, *operands, *summary;
+    int least, most;                             /* operands */
+    bool (*run)(char **operands, dw_error *err); /* a NULL ends them */
+} dw_agent_command;
+
 typedef struct dw_agent {
     const char *name;
     const char *summary;
     const dw_tool *tools;
+    const dw_agent_command *command; /* optional */
 } dw_agent;
 
 enum { DW_WORKER_LANES = 4 };

@@ -17,7 +17,7 @@ const dw_tool *dw_tool_find(const dw_tool *tools, const char *name, dw_error *er
 json_t *dw_tool_describe(const dw_tool *tool)
 {
     json_t *hints = DW_JSON({ "readOnlyHint", json_boolean(tool->effect == DW_READ) },
-                            { "destructiveHint", json_boolean(tool->effect == DW_ACT) },
+                            { "destructiveHint", json_boolean(tool->effect == DW_ACT || tool->acts_with) },
                             { "idempotentHint", json_boolean(tool->effect <= DW_RECORD) },
                             { "openWorldHint", json_boolean(tool->effect >= DW_NOTIFY) });
     return DW_JSON({ "name", dw_json_text(tool->name) }, { "description", dw_json_text(tool->summary) },
@@ -26,8 +26,16 @@ json_t *dw_tool_describe(const dw_tool *tool)
 
 json_t *dw_tool_declare(const dw_tool *tool)
 {
-    return json_pack("{s:i, s:b, s:I}", "effect", tool->effect, "internal", tool->internal, "timeout",
-                     (json_int_t)(tool->timeout ? tool->timeout : DW_TOOL_TIMEOUT));
+    return DW_JSON({ "effect", json_integer(tool->effect) }, { "internal", json_boolean(tool->internal) },
+                   { "timeout", json_integer(tool->timeout ? tool->timeout : DW_TOOL_TIMEOUT) },
+                   { "actsWith", dw_json_optional(tool->acts_with) });
+}
+
+dw_effect dw_tool_effect(const json_t *declared, const json_t *args)
+{
+    if (dw_json_get(args, dw_json_str(declared, "actsWith")))
+        return DW_ACT;
+    return (dw_effect)DW_MIN((size_t)dw_json_int(declared, "effect"), (size_t)DW_ACT);
 }
 
 json_t *dw_tool_validate(const dw_tool *tool, const json_t *args, dw_error *err)
@@ -41,7 +49,8 @@ json_t *dw_tool_call(const dw_tool *tool, dw_call *call, const json_t *args, dw_
     json_auto_t *checked = dw_tool_validate(tool, args, err);
     if (!checked)
         return NULL;
-    dw_handler *handler = tool->effect == DW_ACT && !call->grant ? tool->propose : tool->handler;
+    bool acts = tool->effect == DW_ACT || dw_json_get(checked, tool->acts_with);
+    dw_handler *handler = acts && !call->grant ? tool->propose : tool->handler;
     json_t *result = handler(call, checked, err);
     if (result)
         dw_json_copy_keys(result, checked, DW_LIST("customerId"));

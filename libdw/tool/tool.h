@@ -49,6 +49,7 @@ typedef struct dw_tool {
     /* An act without a grant runs this instead. It changes nothing, and returns what a person is to approve:
      * {title, undo, args, job?}. */
     dw_handler *propose;
+    const char *acts_with; /* an argument that makes the call an act, whatever `effect` says */
 } dw_tool;
 
 #define DW_TOOL_TIMEOUT (2 * DW_MINUTE)
@@ -58,8 +59,10 @@ typedef struct dw_tool {
 const dw_tool *dw_tool_find(const dw_tool *tools, const char *name, dw_error *err);
 /* The tool's entry in MCP's tools/list. */
 json_t *dw_tool_describe(const dw_tool *tool);
-/* What the conductor needs to know of it: {effect, internal, timeout}. */
+/* What the conductor needs to know of it: {effect, internal, timeout, actsWith?}. */
 json_t *dw_tool_declare(const dw_tool *tool);
+/* The effect of one call to a tool so declared. */
+dw_effect dw_tool_effect(const json_t *declared, const json_t *args);
 /* The arguments, checked, with aliases resolved and defaults filled in. */
 json_t *dw_tool_validate(const dw_tool *tool, const json_t *args, dw_error *err);
 json_t *dw_tool_call(const dw_tool *tool, dw_call *call, const json_t *args, dw_error *err);
