@@ -3,100 +3,141 @@
 #include <malloc.h>
 #include <pthread.h>
 
+#include "agents/dw-context-catalog/store/store.h"
 #include "libdw/base/file.h"
 
-static struct {
-    pthread_mutex_t lock;
-    json_t *graph;
-    uint64_t stamp; /* of the manifest that it came from */
-} cache = { PTHREAD_MUTEX_INITIALIZER };
+/* How long a manifest other than the configured one stays in memory, for the further calls of a review. */
+#define KEEP_OTHER (5 * DW_MINUTE)
 
-static void adopt(catalog *c, json_t *graph)
+typedef struct slot {
+    project *project; /* the last that could be read */
+    uint64_t stamp;   /* of the files at the last attempt */
+    dw_error failure; /* of that attempt */
+    int64_t used_at;
+} slot;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static slot configured, other;
+static uint64_t run_results_stamp;
+
+/* `config` is NULL for a manifest whose history is not kept. */
+static project *load(const char *manifest, const char *catalog, const dw_config *config, dw_error *err)
 {
-    c->graph = graph;
-    c->assets = dw_json_get(graph, "assets");
+    project *p = manifest_read(manifest, err);
+    if (!p)
+        return NULL;
+    dw_error why;
+    if (!catalog_json_read(p, catalog, &why) && why.code != DW_E_NOT_FOUND)
+        dw_names_add(&p->arena, &p->warnings, dw_arena_format(&p->arena, "dbt's catalog: %s", why.message));
+    dw_auto(memory) *m = config ? memory_open(config, &why) : NULL;
+    if (config && (!m || !code_remember(m, p, &why)))
+        dw_names_add(&p->arena, &p->warnings,
+                     dw_arena_format(&p->arena, "the models' code is not kept: %s", why.message));
+    memory_cleanup(&m);
+    if (!config)
+        project_use_compiled_files(p);
+    project_finish(p);
+    return p;
 }
 
-/* A job whose `reads` names nothing would silently miss every hold, so that is a warning on every blast radius. */
-static void add_job(catalog *c, const char *name, json_t *job)
+static void refresh(slot *s, const char *manifest, const dw_config *config)
 {
-    json_t *asset = DW_JSON({ "id", dw_json_format("job.%s", name) }, { "name", dw_json_text(name) },
-                            { "type", dw_json_text("job") }, { "parents", json_array() }, { "children", json_array() },
-                            { "job", json_object() });
-    dw_json_copy_keys(dw_json_get(asset, "job"), job, DW_LIST("connection", "id"));
-    dw_json_each(selector, dw_json_get(job, "reads")) {
-        dw_error err;
-        const json_t *read = catalog_select(c, json_string_value(selector), &err);
-        if (!read)
-            json_array_append_new(dw_json_get(c->graph, "warnings"),
-                                  dw_json_format("jobs.%s.reads: %s", name, err.message));
-        dw_json_each(parent, read) {
-            /* A table that dbt does not know joins the graph for its reader's sake. */
-            json_object_set(c->assets, dw_json_str(parent, "id"), parent);
-            dw_json_add(dw_json_get(asset, "parents"), dw_json_str(parent, "id"));
-            dw_json_add(dw_json_get(parent, "children"), dw_json_str(asset, "id"));
-        }
+    dw_autofree char *catalog = project_artifact(manifest, "catalog.json");
+    uint64_t stamp = 3 * dw_file_stamp(manifest) + dw_file_stamp(catalog);
+    s->used_at = dw_monotonic();
+    if (s->project && !dw_equal(s->project->path, manifest))
+        project_cleanup(&s->project);
+    if (s->project && s->stamp == stamp)
+        return;
+    s->stamp = stamp;
+    s->failure.code = DW_OK;
+    project *fresh = load(manifest, catalog, config, &s->failure);
+    /* dbt writes in place and `dbt clean` deletes, and neither should stop the watch. But a review is of one file. */
+    if (fresh || !config) {
+        project_cleanup(&s->project);
+        s->project = fresh;
     }
-    json_object_set_new(c->assets, dw_json_str(asset, "id"), asset);
+    malloc_trim(0);
 }
 
-static bool load(catalog *c, const char *manifest, dw_error *err)
+/* One that is half-written changes again, and is read then. */
+static void follow_run_results(const char *manifest, const dw_config *config)
 {
-    adopt(c, manifest ? manifest_load(manifest, err) : json_pack("{s:{}}", "assets"));
-    if (!c->graph)
+    dw_autofree char *path = project_artifact(manifest, "run_results.json");
+    uint64_t stamp = dw_file_stamp(path);
+    if (stamp == run_results_stamp)
+        return;
+    dw_error ignored;
+    json_auto_t *results = run_results_read(path, &ignored);
+    dw_auto(memory) *m = results ? memory_open(config, &ignored) : NULL;
+    if (!results || (m && outcomes_remember(m, results, &ignored)))
+        run_results_stamp = stamp;
+}
+
+static char *configured_manifest(const dw_config *config, const json_t *dbt, dw_error *err)
+{
+    dw_autofree char *folder = dw_config_path(config, dw_json_str(dbt, "project_dir"), err);
+    dw_autofree char *manifest = folder ? dw_config_expand(config, dw_json_str(dbt, "manifest"), err) : NULL;
+    return manifest ? dw_path_join(folder, manifest) : NULL;
+}
+
+static bool begin_configured(graph *g, dw_call *call, dw_error *err)
+{
+    const json_t *dbt = dw_config_get(call->config, "dbt");
+    dw_autofree char *manifest = dbt ? configured_manifest(call->config, dbt, err) : NULL;
+    if (dbt && !manifest)
         return false;
-    json_object_set_new(c->graph, "warnings", json_array());
-    const char *name = NULL;
-    json_t *job = NULL;
-    json_object_foreach(dw_config_get(c->call->config, "jobs"), name, job)
-        if (json_array_size(dw_json_get(job, "reads")))
-            add_job(c, name, job);
+    if (manifest) {
+        refresh(&configured, manifest, call->config);
+        follow_run_results(manifest, call->config);
+    } else if (!configured.project) {
+        configured.project = project_new();
+    }
+    if (!configured.project) {
+        *err = configured.failure;
+        return false;
+    }
+    graph_begin(g, configured.project, call->config, &call->watch);
+    if (configured.failure.code != DW_OK)
+        graph_warn(g, "the manifest of %s is still in use: %s", dw_time_text(g->project->generated_at).text,
+                   configured.failure.message);
     return true;
 }
 
-static char *manifest_path(const dw_config *config, const json_t *dbt, dw_error *err)
+static bool begin_other(graph *g, dw_call *call, const char *manifest, dw_error *err)
 {
-    dw_autofree char *project = dw_config_path(config, dw_json_str(dbt, "project_dir"), err);
-    dw_autofree char *manifest = project ? dw_config_expand(config, dw_json_str(dbt, "manifest"), err) : NULL;
-    return manifest ? dw_path_join(project, manifest) : NULL;
-}
-
-bool catalog_open(catalog *c, dw_call *call, dw_error *err)
-{
-    *c = (catalog){ call, .lineages = json_object(), .columns = json_object() };
-    const json_t *dbt = dw_config_get(call->config, "dbt");
-    dw_autofree char *manifest = dbt ? manifest_path(call->config, dbt, err) : NULL;
-    if (dbt && !manifest)
+    refresh(&other, manifest, NULL);
+    if (!other.project) {
+        *err = other.failure;
         return false;
-    uint64_t stamp = manifest ? dw_file_stamp(manifest) : 0;
-
-    pthread_mutex_lock(&cache.lock);
-    if (cache.graph && cache.stamp == stamp) {
-        adopt(c, json_incref(cache.graph));
-    } else if (load(c, manifest, err) && c->warehouse_error.code != DW_E_UNAVAILABLE) {
-        /* A graph that was put together while the warehouse was down is not kept. */
-        json_decref(cache.graph);
-        cache.graph = json_incref(c->graph);
-        cache.stamp = stamp;
-        malloc_trim(0); /* the parsed manifest was several times the size of the graph */
     }
-    pthread_mutex_unlock(&cache.lock);
-    return c->graph;
+    /* The sample estate has nothing to do with a user's own manifest. */
+    graph_begin(g, other.project, call->config->evaluation ? NULL : call->config, &call->watch);
+    return true;
 }
 
-void catalog_cleanup(catalog *c)
+bool catalog_begin(graph *g, dw_call *call, const char *manifest, dw_error *err)
 {
-    json_decref(c->graph);
-    json_decref(c->lineages);
-    json_decref(c->columns);
-    dw_warehouse_cleanup(&c->warehouse);
+    pthread_mutex_lock(&lock);
+    if (dw_monotonic() - other.used_at > KEEP_OTHER)
+        project_cleanup(&other.project);
+    bool ok = manifest ? begin_other(g, call, manifest, err) : begin_configured(g, call, err);
+    pthread_mutex_unlock(&lock);
+    return ok;
 }
 
-dw_warehouse *catalog_warehouse(catalog *c, dw_error *err)
+bool catalog_finish(graph *g, dw_error *err)
 {
-    if (!c->warehouse && c->warehouse_error.code == DW_OK)
-        c->warehouse = dw_warehouse_open(c->call->config, NULL, &c->call->watch, &c->warehouse_error);
-    if (!c->warehouse)
-        *err = c->warehouse_error;
-    return c->warehouse;
+    graph_link(g);
+    return !g->config || graph_add_outside(g, err);
+}
+
+bool catalog_open(graph *g, dw_call *call, const json_t *args, dw_error *err)
+{
+    return catalog_begin(g, call, dw_json_str(args, "manifest"), err) && catalog_finish(g, err);
+}
+
+asset *catalog_open_at(graph *g, dw_call *call, const json_t *args, dw_error *err)
+{
+    return catalog_open(g, call, args, err) ? graph_find(g, dw_json_str(args, "assetId"), err) : NULL;
 }

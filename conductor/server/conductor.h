@@ -43,6 +43,8 @@ bool conductor_makes_way(conductor *c);
 void ops_serve(conductor *c, request *r, const json_t *message);
 /* status.c */
 json_t *status_report(conductor *c, dw_error *err);
+/* An asset's domain, and the recent incidents that began in it or reached it. */
+json_t *asset_summary(authority *a, const json_t *args, dw_error *err);
 /* dispatch.c: makes the calls of approved proposals, and follows their runs. */
 void dispatch_due(conductor *c);
 /* evaluation.c: builds the sample warehouse. */

@@ -67,6 +67,7 @@ static const struct op {
     { "call", WORKERS, .serve = gate_call },
     { "confirm_grant", WORKERS, confirm_grant },
     { "symptoms_waiting", "dw-quality", .serve = serve_symptom_event },
+    { "asset_summary", "dw-context-catalog", asset_summary },
     { "incidents", "dw-incidents", incidents_show },
     { "report_finding", "dw-incidents", incident_report_finding },
     { "report_verification", "dw-incidents", incident_report_verification },

@@ -76,3 +76,19 @@ json_t *status_report(conductor *c, dw_error *err)
                    { "waiting", briefs(waiting, DW_LIST("id", "kind", "state", "title", "domain", "expiresAt")) },
                    { "warnings", warnings_of(c) });
 }
+
+json_t *asset_summary(authority *a, const json_t *args, dw_error *err)
+{
+    const char *asset = dw_json_str_or(args, "asset", ""), *name = authority_domain_of_asset(a, asset);
+    json_auto_t *recent = ledger_recent(a->ledger, "incident", err);
+    if (!recent)
+        return NULL;
+    json_t *incidents = json_array(), *domain = brief(authority_domain(a, name), DW_LIST("level", "owner"));
+    dw_json_set_str(domain, "name", name);
+    dw_json_each(incident, recent)
+        if (dw_json_is(dw_json_get(incident, "cause"), "asset", asset) ||
+            dw_json_find(dw_json_get(incident, "blastRadius"), "asset", asset))
+            json_array_insert_new(incidents, 0,
+                                  brief(incident, DW_LIST("id", "state", "severity", "title", "openedAt")));
+    return DW_JSON({ "domain", domain }, { "incidents", incidents });
+}

@@ -16,5 +16,7 @@
 bool dw_asset_is_ephemeral(const json_t *asset);
 /* Whether a build stores its rows, so that they can be out of date. */
 bool dw_asset_is_stored(const json_t *asset);
+/* Whether a CTE is the one that dbt made of an ephemeral model. */
+bool dw_is_ephemeral_cte(const char *cte, const char *name, const char *alias);
 /* Whether a relation in dbt's compiled SQL stands for this asset. */
 bool dw_asset_is_relation(const json_t *asset, const dw_sql_relation *relation);

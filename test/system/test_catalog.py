@@ -136,6 +136,11 @@ def test_lineage_crosses_platforms(product):
 def test_a_bad_manifest_is_named_and_a_good_one_is_picked_up_again(product, shop, damage, cause):
     before = reached(product, assetId="base")
     damage(shop.project / "target/manifest.json")
+    [warning] = product.call(CATALOG, "blast_radius_analysis", assetId="base")["warnings"]
+    assert "is still in use" in warning and cause in warning
+    assert reached(product, assetId="base") == before
+
+    product.run("shutdown")
     message = product.call_error(CATALOG, "blast_radius_analysis", assetId="base", status=3)
     assert cause in message and "dbt compile" in message
     shop.build()

@@ -1,116 +1,189 @@
-/* Column lineage of one model, from its compiled SQL. A model that cannot be resolved says why, and callers then
- * take all of it to depend on all of its parents. */
-#include "agents/dw-context-catalog/catalog.h"
-
-static const char *const role_names[] = {
-    [DW_SQL_FILTER] = "filter", [DW_SQL_JOIN_KEY] = "join key", [DW_SQL_GROUP_KEY] = "grouping key"
-};
+/* Column lineage of one model, from its compiled SQL. A model that cannot be resolved says why, and then all of it
+ * depends on all of its parents. */
+#include "agents/dw-context-catalog/graph/graph.h"
 
 typedef struct tracing {
-    catalog *catalog;
-    const json_t *model;
-    json_t *inputs;
+    graph *graph;
+    asset *reader;
+    lineage *lineage;
+    dw_arena scratch;
 } tracing;
 
-static json_t *stored_columns(catalog *c, const json_t *asset)
+static asset *resolve(const tracing *t, const dw_sql_relation *relation)
 {
-    dw_error ignored;
-    dw_warehouse *warehouse = dw_json_get(asset, "table") ? catalog_warehouse(c, &ignored) : NULL;
-    json_auto_t *table =
-        warehouse ? dw_warehouse_table(warehouse, dw_json_str(asset, "schema"), dw_json_str(asset, "table"), &ignored)
-                  : NULL;
-    json_t *names = table ? json_array() : json_null();
-    dw_json_each(column, dw_json_get(table, "columns"))
-        json_array_append(names, dw_json_get(column, "name"));
-    return names;
-}
-
-json_t *catalog_columns(catalog *c, const json_t *asset)
-{
-    const char *id = dw_json_str(asset, "id"), *name = NULL;
-    if (!json_object_get(c->columns, id)) {
-        json_t *traced = dw_json_get(catalog_lineage(c, asset), "columns"), *sources = NULL;
-        json_t *names = traced ? json_array() : stored_columns(c, asset);
-        json_object_foreach(traced, name, sources)
-            json_array_append_new(names, json_string(name));
-        json_object_set_new(c->columns, id, names);
-    }
-    return dw_json_get(c->columns, id);
+    if (relation->is_cte && t->graph->through_ephemerals)
+        return NULL;
+    dw_each_of(parent, t->reader->parents)
+        if (node_is_relation(parent->node, relation))
+            return parent;
+    if (relation->is_cte)
+        return NULL;
+    if (node_is_relation(t->reader->node, relation))
+        return t->reader;
+    if (graph_tables(t->graph, relation).count)
+        return graph_table(t->graph, relation);
+    /* With --defer, a ref() becomes the same table in another schema. */
+    dw_each_of(parent, t->reader->parents)
+        if (!node_is_ephemeral(parent->node) && dw_equal_fold(parent->node->table, relation->name))
+            return parent;
+    return graph_table(t->graph, relation);
 }
 
 static bool look_up(void *ctx, const dw_sql_relation *relation, dw_sql_table *table)
 {
     tracing *t = ctx;
-    dw_json_each(id, dw_json_get(t->model, "parents")) {
-        const json_t *parent = json_object_get(t->catalog->assets, json_string_value(id));
-        if (!dw_asset_is_relation(parent, relation))
-            continue;
-        const json_t *known = catalog_columns(t->catalog, parent);
-        const char **names = dw_arena_alloc(&t->catalog->call->arena, json_array_size(known), sizeof *names);
-        *table = (dw_sql_table){ json_string_value(id), known ? names : NULL, json_array_size(known) };
-        dw_json_each(name, known)
-            *names++ = json_string_value(name);
-        dw_json_add(t->inputs, table->id);
+    asset *input = resolve(t, relation);
+    if (!input)
+        return false;
+    if (!assets_have(&t->lineage->inputs, input))
+        DW_PUSH(&t->graph->arena, t->lineage->inputs, input);
+    *table = (dw_sql_table){ input->node->id };
+    const column_list *known = graph_columns(t->graph, input);
+    if (!known)
         return true;
-    }
-    return false;
+    const char **names = dw_arena_alloc(&t->scratch, known->count + input->assumed.count, sizeof *names);
+    dw_each(c, *known)
+        names[table->column_count++] = c->name;
+    dw_each_of(name, input->assumed)
+        if (!column_named(known, name))
+            names[table->column_count++] = name;
+    table->columns = names;
+    return true;
 }
 
-static json_t *columns_of(const dw_sql_lineage *lineage)
+static edge edge_of(const tracing *t, const dw_sql_source *source, role kind)
 {
-    json_t *columns = json_object();
-    for (const dw_sql_output *output = lineage->outputs; output < lineage->outputs + lineage->output_count; output++) {
-        json_t *sources = json_array();
-        for (size_t i = 0; i < output->source_count; i++)
-            json_array_append_new(sources, json_pack("{s:s, s:s, s:b}", "asset", output->sources[i].table, "column",
-                                                     output->sources[i].column, "copied", output->sources[i].copied));
-        json_object_set_new(columns, output->name, sources);
-    }
-    return columns;
+    return (edge){ graph_asset(t->graph, source->table),
+                   dw_arena_strdup(&t->graph->arena, source->column),
+                   kind,
+                   source->copied,
+                   source->masked,
+                   source->span };
 }
 
-static json_t *uses_of(const dw_sql_lineage *lineage)
+static edge edge_of_use(const tracing *t, const dw_sql_use *use)
 {
-    json_t *uses = json_array();
-    for (size_t i = 0; i < lineage->use_count; i++) {
-        const dw_sql_use *use = &lineage->uses[i];
-        json_t *literals = use->literal_count ? json_array() : NULL;
-        for (size_t j = 0; j < use->literal_count; j++)
-            dw_json_add(literals, use->literals[j]);
-        json_array_append_new(uses, json_pack("{s:s, s:s, s:s, s:s*, s:o*, s:o*}", "asset", use->table, "column",
-                                              use->column, "role", role_names[use->role], "join", use->join, "literals",
-                                              literals, "negated", use->negated ? json_true() : NULL));
-    }
-    return uses;
+    static const role roles[] = {
+        [DW_SQL_FILTER] = ROLE_FILTER, [DW_SQL_JOIN_KEY] = ROLE_JOIN_KEY, [DW_SQL_GROUP_KEY] = ROLE_GROUP_KEY
+    };
+    dw_arena *arena = &t->graph->arena;
+    const char **literals = dw_arena_alloc(arena, use->literal_count, sizeof *literals);
+    for (size_t i = 0; i < use->literal_count; i++)
+        literals[i] = dw_arena_strdup(arena, use->literals[i]);
+    dw_sql_use *kept = dw_arena_alloc(arena, 1, sizeof *kept);
+    *kept = (dw_sql_use){ .join = dw_arena_strdup(arena, use->join),
+                          .preserved = use->preserved,
+                          .other_table = dw_arena_strdup(arena, use->other_table),
+                          .other_column = dw_arena_strdup(arena, use->other_column),
+                          .literals = literals,
+                          .literal_count = use->literal_count,
+                          .negated = use->negated };
+    edge e = edge_of(t, &(dw_sql_source){ use->table, use->column, .masked = use->masked, .span = use->span },
+                     roles[use->role]);
+    e.use = kept;
+    return e;
 }
 
-static json_t *trace(catalog *c, const json_t *model, dw_error *err)
+/* What dbt's own SQL around the model decides by. A snapshot's key may be an expression, and then any column counts. */
+static bool is_merged_on(const node *n, const lineage *l, const char *output)
 {
-    const char *text = dw_json_str(model, "compiledCode");
-    if (!dw_json_is(model, "type", "model"))
-        return dw_fail(err, DW_E_UNSUPPORTED, "it is not a model");
+    if (n->type != NODE_SNAPSHOT)
+        return dw_equal(n->materialized, "incremental") && dw_names_have(&n->unique_key, output);
+    bool is_plain = n->unique_key.count && column_named(&l->outputs, n->unique_key.items[0]);
+    return !is_plain || dw_names_have(&n->unique_key, output) || dw_names_have(&n->versioned_by, output) ||
+           dw_names_have(&n->versioned_by, "all");
+}
+
+static void keep(tracing *t, const dw_sql_lineage *traced)
+{
+    static const char *const snapshot_columns[] = { "dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to" };
+    dw_arena *arena = &t->graph->arena;
+    lineage *l = t->lineage;
+    edge_list edges = { 0 };
+    dw_arena *scratch = &t->scratch;
+    for (const dw_sql_output *output = traced->outputs; output < traced->outputs + traced->output_count; output++) {
+        column_info c = { dw_arena_strdup(arena, output->name), dw_arena_strdup(arena, output->type) };
+        DW_PUSH(arena, l->outputs, c);
+        for (size_t i = 0; i < output->source_count; i++) {
+            DW_PUSH(scratch, edges, edge_of(t, &output->sources[i], ROLE_VALUE));
+            edges.items[edges.count - 1].output = c.name;
+        }
+    }
+    size_t values = edges.count;
+    for (size_t i = 0; i < traced->use_count; i++)
+        DW_PUSH(scratch, edges, edge_of_use(t, &traced->uses[i]));
+    for (size_t i = 0; i < values; i++)
+        if (is_merged_on(t->reader->node, l, edges.items[i].output))
+            DW_PUSH(scratch, edges, (edge){ edges.items[i].from, edges.items[i].column, ROLE_MERGE_KEY });
+    for (size_t i = 0; t->reader->node->type == NODE_SNAPSHOT && i < DW_COUNT(snapshot_columns); i++)
+        DW_PUSH(arena, l->outputs, (column_info){ snapshot_columns[i] });
+
+    /* Sized exactly, since a call may hold the lineage of a whole project. */
+    l->edges.items = dw_arena_alloc(arena, edges.count, sizeof(edge));
+    dw_each(e, edges)
+        l->edges.items[l->edges.count++] = *e;
+    l->named.items = dw_arena_alloc(arena, traced->named_count, sizeof(edge));
+    for (size_t i = 0; i < traced->named_count; i++)
+        l->named.items[l->named.count++] = edge_of(t, &traced->named[i], ROLE_UNUSED);
+}
+
+static bool trace(tracing *t, const char *text, dw_error *err)
+{
     if (!text)
-        return dw_fail(err, DW_E_UNSUPPORTED, "the manifest has no compiled SQL for it; run `dbt compile`");
-    /* Parents first, so that one query's tracing never runs inside another's. */
-    dw_json_each(id, dw_json_get(model, "parents"))
-        catalog_columns(c, json_object_get(c->assets, json_string_value(id)));
-
-    json_auto_t *inputs = json_array();
-    dw_auto(dw_sql) *sql = dw_sql_parse(text, dw_json_str(c->graph, "dialect"), err);
-    const dw_sql_lineage *lineage = sql ? dw_sql_trace(sql, look_up, &(tracing){ c, model, inputs }, err) : NULL;
-    if (!lineage)
-        return NULL;
-    return json_pack("{s:O, s:o, s:o}", "inputs", inputs, "columns", columns_of(lineage), "uses", uses_of(lineage));
+        return dw_fail(err, DW_E_UNSUPPORTED, "%s",
+                       !node_has_sql(t->reader->node) ? "it is not a model"
+                       : dw_equal(t->reader->node->language, "python")
+                           ? "it is a Python model"
+                           : "the manifest has no compiled SQL for it; run `dbt compile`");
+    if (!dw_watch_check(t->graph->watch, err))
+        return false;
+    dw_auto(dw_sql) *sql = dw_sql_parse(text, t->graph->project->dialect, err);
+    const dw_sql_lineage *traced = sql ? dw_sql_trace(sql, look_up, t, err) : NULL;
+    if (traced)
+        keep(t, traced);
+    return traced;
 }
 
-json_t *catalog_lineage(catalog *c, const json_t *asset)
+const lineage *graph_trace(graph *g, asset *reader, const char *sql)
 {
-    const char *id = dw_json_str(asset, "id");
-    if (!json_object_get(c->lineages, id)) {
-        dw_error err;
-        json_t *lineage = trace(c, asset, &err);
-        json_object_set_new(c->lineages, id,
-                            lineage ? lineage : json_pack("{s:o}", "unresolved", dw_json_text(err.message)));
+    tracing t = { g, reader, dw_arena_alloc(&g->arena, 1, sizeof(lineage)) };
+    dw_error err;
+    if (!trace(&t, sql, &err))
+        *t.lineage = (lineage){ dw_arena_strdup(&g->arena, err.message) };
+    dw_arena_cleanup(&t.scratch);
+    return t.lineage;
+}
+
+/* An asset that is met again on the way up, as in a cycle, has this lineage until it gets its own. */
+static const lineage under_way = { "it reads itself" };
+
+const lineage *graph_lineage(graph *g, asset *a)
+{
+    /* Parents first, on a stack of our own, so that one query's tracing never runs inside another's. */
+    dw_auto(dw_arena) scratch = { 0 };
+    step_list stack = { 0 };
+    for (asset *next = a; next || stack.count;) {
+        if (next && !next->lineage) {
+            next->lineage = &under_way;
+            DW_PUSH(&scratch, stack, (step){ next, 0 });
+        }
+        if (!stack.count)
+            break;
+        step *top = &stack.items[stack.count - 1];
+        asset *at = top->asset;
+        next = at->node->compiled_code && top->depth < at->parents.count ? at->parents.items[top->depth++] : NULL;
+        if (!next) {
+            at->lineage = graph_trace(g, at, at->node->compiled_code);
+            stack.count--;
+        }
     }
-    return json_object_get(c->lineages, id);
+    return a->lineage;
+}
+
+bool lineage_names(const lineage *l, const edge *e)
+{
+    dw_each(named, l->named)
+        if (named->from == e->from && dw_equal_fold(named->column, e->column))
+            return true;
+    return false;
 }

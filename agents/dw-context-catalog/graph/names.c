@@ -1,79 +1,112 @@
 /* From what people write to assets. A name matches whole or not at all: `orders` is never `raw_orders`. */
 #include <fnmatch.h>
 
-#include "agents/dw-context-catalog/catalog.h"
+#include "agents/dw-context-catalog/graph/graph.h"
 
 enum { MOST_EXAMPLES = 5 };
 
-static bool is_dotted(const char *name, const char *first, const char *second)
+/* What follows "part." in `name`; NULL if it does not start so. */
+static const char *after(const char *name, const char *part)
 {
-    size_t length = first ? strlen(first) : 0;
-    return first && strncasecmp(name, first, length) == 0 && name[length] == '.' &&
-           dw_equal_fold(name + length + 1, second);
+    size_t length = part ? strlen(part) : 0;
+    return name && part && strncasecmp(name, part, length) == 0 && name[length] == '.' ? name + length + 1 : NULL;
 }
 
-static bool by_id(const json_t *asset, const char *name)
+static bool by_id(const node *n, const char *name)
 {
-    return dw_equal_fold(dw_json_str(asset, "id"), name);
+    return dw_equal_fold(n->id, name);
 }
 
-static bool by_ref(const json_t *asset, const char *name)
+static bool by_ref(const node *n, const char *name)
 {
-    return !dw_json_get(asset, "sourceName") && dw_json_get(asset, "table") &&
-           dw_equal_fold(dw_json_str(asset, "name"), name);
+    return n->type < NODE_SOURCE && dw_equal_fold(n->name, name);
 }
 
-static bool by_table(const json_t *asset, const char *name)
+static bool by_table(const node *n, const char *name)
 {
-    return is_dotted(name, dw_json_str(asset, "schema"), dw_json_str(asset, "table")) ||
-           is_dotted(name, dw_json_str(asset, "sourceName"), dw_json_str(asset, "name"));
+    return dw_equal_fold(after(name, n->schema), n->table) ||
+           dw_equal_fold(after(after(name, n->database), n->schema), n->table) ||
+           dw_equal_fold(after(name, n->source_name), n->name);
 }
 
-static bool by_any_name(const json_t *asset, const char *name)
+static bool by_table_name(const node *n, const char *name)
 {
-    return dw_equal_fold(dw_json_str(asset, "name"), name) || dw_equal_fold(dw_json_str(asset, "table"), name);
+    return n->table && (dw_equal_fold(n->name, name) || dw_equal_fold(n->table, name));
 }
 
-static bool by_glob(const json_t *asset, const char *pattern)
+static bool by_any_name(const node *n, const char *name)
 {
-    return dw_json_get(asset, "table") && fnmatch(pattern, dw_json_str(asset, "name"), FNM_CASEFOLD) == 0;
+    return dw_equal_fold(n->name, name);
 }
 
-static bool by_tag(const json_t *asset, const char *tag)
+static bool fits(const char *name, const char *pattern)
 {
-    return dw_json_has(dw_json_get(asset, "tags"), tag);
+    return name && fnmatch(pattern, name, FNM_CASEFOLD) == 0;
 }
 
-static bool by_source(const json_t *asset, const char *name)
+static bool by_glob(const node *n, const char *pattern)
 {
-    return dw_equal_fold(dw_json_str(asset, "sourceName"), name) ||
-           (dw_json_get(asset, "sourceName") && by_table(asset, name));
+    return n->table && n->type != NODE_TABLE && fits(n->name, pattern);
 }
 
-typedef bool matcher(const json_t *asset, const char *name);
-
-static json_t *matching_ids(catalog *c, matcher *matches, const char *name)
+static bool by_tag(const node *n, const char *tag)
 {
-    json_t *ids = dw_arena_json(&c->call->arena, json_array()), *asset = NULL;
-    const char *id = NULL;
-    json_object_foreach(c->assets, id, asset)
-        if (matches(asset, name))
-            json_array_append(ids, dw_json_get(asset, "id"));
-    return ids;
+    return dw_names_have(&n->tags, tag);
 }
 
-static void *unknown(catalog *c, const char *name, const json_t *tables, dw_error *err)
+static bool by_source(const node *n, const char *pattern)
 {
-    const char *dot = strrchr(name, '.'), *id = NULL;
+    return n->source_name && (fits(n->source_name, pattern) || by_table(n, pattern) ||
+                              (after(pattern, n->source_name) && fits(n->name, after(pattern, n->source_name))));
+}
+
+static bool by_group(const node *n, const char *group)
+{
+    return dw_equal_fold(n->group, group);
+}
+
+static bool by_folder(const node *n, const char *path)
+{
+    size_t length = strlen(path) - dw_ends_with(path, "/");
+    return n->path && strncmp(n->path, path, length) == 0 && (n->path[length] == '/' || !n->path[length]);
+}
+
+/* A package's paths start from its own folder, and so may be the same as the project's. */
+static bool by_file(const node *n, const char *path)
+{
+    if (n->type >= NODE_SOURCE || !n->path || !dw_ends_with(path, n->path))
+        return false;
+    size_t start = strlen(path) - strlen(n->path);
+    return start == 0 || path[start - 1] == '/';
+}
+
+typedef bool matcher(const node *n, const char *name);
+
+static asset_list matching(graph *g, matcher *matches, const char *name)
+{
+    asset_list found = { 0 };
+    dw_each_of(a, g->order)
+        if (matches(a->node, name))
+            DW_PUSH(&g->arena, found, a);
+    return found;
+}
+
+asset_list graph_of_path(graph *g, const char *path)
+{
+    return matching(g, by_file, path);
+}
+
+static void *unknown(graph *g, const char *name, const json_t *tables, dw_error *err)
+{
+    const char *dot = strrchr(name, '.');
     dw_nearest nearest = { .wanted = dot ? dot + 1 : name };
-    json_t *asset = NULL;
     dw_auto(dw_buf) advice = { 0 };
     dw_buf_puts(&advice, "name a dbt model, a unique_id, or schema.table");
     size_t examples = 0;
-    json_object_foreach(c->assets, id, asset) {
-        dw_nearest_offer(&nearest, dw_json_str(asset, "name"));
-        if (dw_json_is(asset, "type", "model") && examples++ < MOST_EXAMPLES)
-            dw_buf_printf(&advice, "%s%s", examples == 1 ? ", such as " : ", ", dw_json_str(asset, "name"));
+    dw_each_of(a, g->order) {
+        dw_nearest_offer(&nearest, a->node->name);
+        if (a->node->type == NODE_MODEL && examples++ < MOST_EXAMPLES)
+            dw_buf_printf(&advice, "%s%s", examples == 1 ? ", such as " : ", ", a->node->name);
     }
     dw_json_each(table, tables)
         dw_nearest_offer(&nearest, dw_json_str(table, "name"));
@@ -81,117 +114,114 @@ static void *unknown(catalog *c, const char *name, const json_t *tables, dw_erro
     return dw_nearest_advise(&nearest, advice.data, err);
 }
 
-static json_t *find_in_warehouse(catalog *c, const char *name, dw_error *err)
+static asset *find_in_warehouse(graph *g, const char *name, dw_error *err)
 {
     dw_error why;
-    dw_warehouse *warehouse = catalog_warehouse(c, &why);
+    dw_warehouse *warehouse = graph_warehouse(g, &why);
     json_auto_t *tables = warehouse ? dw_warehouse_tables(warehouse, &why) : NULL;
     dw_json_each(table, tables) {
-        const char *schema = dw_json_str(table, "schema"), *stored = dw_json_str(table, "name");
-        json_auto_t *asset =
-            DW_JSON({ "id", dw_json_format("%s.%s", schema, stored) }, { "name", dw_json_text(stored) },
-                    { "type", dw_json_text("table") }, { "schema", dw_json_text(schema) },
-                    { "table", dw_json_text(stored) }, { "parents", json_array() }, { "children", json_array() });
-        if (by_id(asset, name) || by_any_name(asset, name))
-            return dw_arena_json(&c->call->arena, dw_take(asset));
+        dw_sql_relation stored = { .schema = dw_json_str(table, "schema"), .name = dw_json_str(table, "name") };
+        if (!dw_equal_fold(stored.name, name) && !dw_equal_fold(stored.name, after(name, stored.schema)))
+            continue;
+        asset *found = graph_table(g, &stored);
+        if (found)
+            return found;
     }
     /* It may well exist, if only the warehouse could be asked. */
-    if (!tables && dw_config_warehouse(c->call->config, err)) {
-        unknown(c, name, NULL, err);
+    if (!tables && g->config && dw_config_warehouse(g->config, err)) {
+        unknown(g, name, NULL, err);
         return dw_fail(err, why.code, "%s (and to dbt, %s)", why.message, err->message);
     }
-    return unknown(c, name, tables, err);
+    return unknown(g, name, tables, err);
 }
 
-json_t *catalog_find(catalog *c, const char *name, dw_error *err)
+static asset *only(graph *g, const asset_list *found, const char *name, dw_error *err)
 {
-    static matcher *const matchers[] = { by_id, by_ref, by_table, by_any_name };
-    if (json_object_get(c->assets, name))
-        return json_object_get(c->assets, name);
+    asset_list twins = graph_twins(g, found->items[0]);
+    dw_auto(dw_buf) ids = { 0 };
+    bool is_one = true;
+    dw_each_of(a, *found) {
+        is_one = is_one && (a == found->items[0] || assets_have(&twins, a));
+        dw_buf_separate(&ids, " or ");
+        dw_buf_puts(&ids, a->node->id);
+    }
+    return is_one ? found->items[0] : dw_fail(err, DW_E_INVALID, "\"%s\" names several assets; say %s", name, ids.data);
+}
+
+asset *graph_find(graph *g, const char *name, dw_error *err)
+{
+    static matcher *const matchers[] = { by_id, by_ref, by_table, by_table_name, by_any_name };
+    if (graph_asset(g, name))
+        return graph_asset(g, name);
     for (size_t i = 0; i < DW_COUNT(matchers); i++) {
-        const json_t *ids = matching_ids(c, matchers[i], name);
-        if (json_array_size(ids) == 1)
-            return json_object_get(c->assets, json_string_value(json_array_get(ids, 0)));
-        dw_autofree char *list = dw_json_join(ids, " or ");
-        if (*list)
-            return dw_fail(err, DW_E_INVALID, "\"%s\" names several assets; say %s", name, list);
+        asset_list found = matching(g, matchers[i], name);
+        if (found.count)
+            return only(g, &found, name, err);
     }
-    return find_in_warehouse(c, name, err);
+    return find_in_warehouse(g, name, err);
 }
 
-json_t *catalog_walk(catalog *c, const json_t *starts, const char *edge)
-{
-    json_auto_t *distances = json_object();
-    json_auto_t *queue = json_copy((json_t *)starts);
-    dw_json_each(start, starts)
-        dw_json_set_int(distances, json_string_value(start), 0);
-    dw_json_each(id, queue) {
-        dw_json_each(next, dw_json_get(json_object_get(c->assets, json_string_value(id)), edge)) {
-            if (json_object_get(distances, json_string_value(next)))
-                continue;
-            dw_json_set_int(distances, json_string_value(next), dw_json_int(distances, json_string_value(id)) + 1);
-            json_array_append(queue, next);
-        }
-    }
-    json_t *ordered = dw_arena_json(&c->call->arena, json_object()), *asset = NULL;
-    const char *id = NULL;
-    json_object_foreach(c->assets, id, asset)
-        if (json_object_get(distances, id))
-            json_object_set(ordered, id, json_object_get(distances, id));
-    return ordered;
-}
-
-/* The ids that one term names, before its + signs are followed. */
-static json_t *term_ids(catalog *c, const char *term, dw_error *err)
+/* What one term names, before its + signs are followed. */
+static bool find_term(graph *g, const char *term, asset_list *found, dw_error *err)
 {
     static const struct {
         const char *prefix;
         matcher *matches;
-    } methods[] = { { "tag:", by_tag }, { "source:", by_source } };
-    json_t *ids = strpbrk(term, "*?") ? matching_ids(c, by_glob, term) : NULL;
-    for (size_t i = 0; i < DW_COUNT(methods); i++)
-        if (dw_starts_with(term, methods[i].prefix))
-            ids = matching_ids(c, methods[i].matches, term + strlen(methods[i].prefix));
-    if (ids)
-        return json_array_size(ids)
-                   ? ids
-                   : dw_fail(err, DW_E_NOT_FOUND, "\"%s\" selects nothing; try it with `dbt ls`", term);
-    const json_t *asset = catalog_find(c, term, err);
-    return asset ? dw_arena_json(&c->call->arena, json_pack("[O]", dw_json_get(asset, "id"))) : NULL;
+    } methods[] = { { "tag:", by_tag }, { "source:", by_source }, { "group:", by_group }, { "path:", by_folder } };
+    matcher *matches = strpbrk(term, "*?") ? by_glob : NULL;
+    const char *value = term;
+    for (size_t i = 0; i < DW_COUNT(methods); i++) {
+        if (dw_starts_with(term, methods[i].prefix)) {
+            matches = methods[i].matches;
+            value = term + strlen(methods[i].prefix);
+        }
+    }
+    if (matches) {
+        *found = matching(g, matches, value);
+        return found->count || dw_fail(err, DW_E_NOT_FOUND, "\"%s\" selects nothing; try it with `dbt ls`", term);
+    }
+    asset *a = graph_find(g, term, err);
+    if (a)
+        DW_PUSH(&g->arena, *found, a);
+    return a;
 }
 
-static bool select_term(catalog *c, char *term, json_t *chosen, dw_error *err)
+static void choose(json_t *chosen, step_list steps, bool all)
+{
+    dw_each(s, steps)
+        if (all || s->depth == 0)
+            json_object_set(chosen, s->asset->node->id, json_true());
+}
+
+static bool select_term(graph *g, char *term, json_t *chosen, dw_error *err)
 {
     bool up = dw_starts_with(term, "+"), down = dw_ends_with(term + up, "+");
     term[strlen(term) - down] = '\0';
-    const json_t *ids = term_ids(c, term + up, err);
-    if (!ids)
+    asset_list found = { 0 };
+    if (!find_term(g, term + up, &found, err))
         return false;
-    json_object_update(chosen, catalog_walk(c, ids, up ? "parents" : ""));
-    json_object_update(chosen, catalog_walk(c, ids, down ? "children" : ""));
+    choose(chosen, graph_walk(g, &found, DOWNSTREAM), down);
+    if (up)
+        choose(chosen, graph_walk(g, &found, UPSTREAM), true);
     return true;
 }
 
-json_t *catalog_select(catalog *c, const char *selector, dw_error *err)
+bool graph_select(graph *g, const char *selector, asset_list *selected, dw_error *err)
 {
-    json_t *assets = dw_arena_json(&c->call->arena, json_array());
     if (!strpbrk(selector, "+*?:")) {
         /* A table's name may hold a space. */
-        if (json_array_append(assets, catalog_find(c, selector, err)) == 0)
-            return assets;
+        if (find_term(g, selector, selected, err))
+            return true;
         if (!strchr(selector, ' '))
-            return NULL;
+            return false;
     }
     json_auto_t *chosen = json_object();
     dw_autofree char *terms = dw_strdup(selector);
     for (char *rest = terms, *term; (term = strsep(&rest, " "));)
-        if (*term && !select_term(c, term, chosen, err))
-            return NULL;
-    const char *id = NULL;
-    json_t *asset = NULL;
-    json_object_foreach(c->assets, id, asset)
-        if (json_object_get(chosen, id) && dw_json_get(asset, "table"))
-            json_array_append(assets, asset);
-    return json_array_size(assets) ? assets
-                                   : dw_fail(err, DW_E_NOT_FOUND, "\"%s\" selects nothing that dbt knows", selector);
+        if (*term && !select_term(g, term, chosen, err))
+            return false;
+    dw_each_of(a, g->order)
+        if (a->node->table && json_object_get(chosen, a->node->id))
+            DW_PUSH(&g->arena, *selected, a);
+    return selected->count || dw_fail(err, DW_E_NOT_FOUND, "\"%s\" selects nothing that dbt knows", selector);
 }

@@ -1,172 +1,101 @@
-/* Blast radius follows columns and their roles. A wrong value reaches what is computed from it. A wrong join, filter
- * or grouping key, or wrong rows, reach every column downstream. A model that reads neither is left out.
- *
- * Damage is kept as {id: true} where an asset's rows are wrong, and {id: [column]} where only those columns are. */
-#include "agents/dw-context-catalog/catalog.h"
+/* The blast radius of a table, a column or a diff, and the verdict on it. */
+#include "agents/dw-context-catalog/tools/tools.h"
 
-static bool is_wrong(const json_t *damage, const json_t *read)
+/* The models whose files the diff changes. */
+static bool origins_of_diff(graph *g, const char *diff, asset_list *origins, dw_error *err)
 {
-    return dw_json_has_fold(json_object_get(damage, dw_json_str(read, "asset")), dw_json_str(read, "column"));
-}
-
-/* Why the asset's rows are wrong; NULL if they are not. */
-static const char *why_rows_are_wrong(catalog *c, const json_t *asset, const json_t *damage)
-{
-    dw_arena *arena = &c->call->arena;
-    dw_json_each(edge, dw_json_get(asset, "parents")) {
-        const char *id = json_string_value(edge), *name = dw_json_str(json_object_get(c->assets, id), "name");
-        if (!json_object_get(damage, id))
-            continue;
-        if (json_is_true(json_object_get(damage, id)) || !dw_json_is(asset, "type", "model"))
-            return dw_arena_format(arena, "it reads %s", name);
-        const json_t *lineage = catalog_lineage(c, asset);
-        if (!dw_json_has(dw_json_get(lineage, "inputs"), id))
-            return dw_arena_format(arena, "it reads %s, and its columns could not be traced: %s", name,
-                                   dw_json_str_or(lineage, "unresolved", "its SQL does not name that table"));
-        dw_json_each(use, dw_json_get(lineage, "uses"))
-            if (dw_json_is(use, "asset", id) && is_wrong(damage, use))
-                return dw_arena_format(arena, "%s.%s is its %s", name, dw_json_str(use, "column"),
-                                       dw_json_str(use, "role"));
-    }
-    return NULL;
-}
-
-static bool reads_damage(const json_t *asset, const json_t *damage)
-{
-    dw_json_each(parent, dw_json_get(asset, "parents"))
-        if (json_object_get(damage, json_string_value(parent)))
-            return true;
-    return false;
-}
-
-/* Records the asset's damage, and returns its entry; NULL if it is unharmed. */
-static json_t *spread_to(catalog *c, const json_t *asset, const json_t *depth, json_t *damage)
-{
-    if (!reads_damage(asset, damage))
-        return NULL;
-    const char *why = why_rows_are_wrong(c, asset, damage), *name = NULL;
-    json_auto_t *columns = json_array();
-    json_t *sources = NULL;
-    json_object_foreach(why ? NULL : dw_json_get(catalog_lineage(c, asset), "columns"), name, sources)
-        dw_json_each(source, sources)
-            if (is_wrong(damage, source))
-                dw_json_add(columns, name);
-    if (!why && !json_array_size(columns))
-        return NULL;
-    json_object_set(damage, dw_json_str(asset, "id"), why ? json_true() : columns);
-    json_t *entry = catalog_entry(asset, depth);
-    dw_json_set_str(entry, "because", why ? why : "these columns are computed from the change");
-    if (!why)
-        json_object_set(entry, "columns", columns);
-    return entry;
-}
-
-static json_t *spread(catalog *c, json_t *damage)
-{
-    json_auto_t *starts = json_array();
-    json_t *affected = json_array(), *value = NULL;
-    const char *id = NULL;
-    json_object_foreach(damage, id, value)
-        dw_json_add(starts, id);
-    json_t *reached = catalog_walk(c, starts, "children");
-    json_object_foreach(reached, id, value)
-        if (json_integer_value(value) > 0)
-            json_array_append_new(affected, spread_to(c, json_object_get(c->assets, id), value, damage));
-    return affected;
-}
-
-static json_t *damage_of_column(catalog *c, const json_t *asset, const char *column, dw_error *err)
-{
-    const json_t *known = catalog_columns(c, asset);
-    if (!known)
-        return json_true(); /* a misspelt column cannot be told from an unread one, so all of the asset counts */
-    dw_nearest nearest = { .wanted = column };
-    dw_json_each(name, known) {
-        if (dw_equal_fold(json_string_value(name), column))
-            return json_pack("[O]", name);
-        dw_nearest_offer(&nearest, json_string_value(name));
-    }
-    dw_error_set(err, DW_E_NOT_FOUND, "the column %s is unknown in %s", column, dw_json_str(asset, "name"));
-    return dw_nearest_advise(&nearest, "get_schema_snapshot lists its columns", err);
-}
-
-/* The first model whose file the diff changes; all of them go into `damage`. */
-static json_t *damage_of_diff(catalog *c, const char *diff, json_t *damage, dw_error *err)
-{
-    json_t *first = NULL, *asset = NULL;
     dw_autofree char *lines = dw_strdup(diff);
     for (char *rest = lines, *line; (line = strsep(&rest, "\r\n\t"));) {
         if (!dw_starts_with(line, "--- ") && !dw_starts_with(line, "+++ "))
             continue;
-        const char *id = NULL;
-        json_object_foreach(c->assets, id, asset) {
-            const char *path = dw_json_is(asset, "type", "model") ? dw_json_str(asset, "path") : NULL;
-            if (!path || !dw_ends_with(line + 4, path) || !strchr("/ ", line[strlen(line) - strlen(path) - 1]))
-                continue;
-            json_object_set(damage, id, json_true());
-            first = first ? first : asset;
-        }
+        asset_list changed = graph_of_path(g, line + strlen("--- "));
+        dw_each_of(a, changed)
+            DW_PUSH(&g->arena, *origins, a);
     }
-    return first
-               ? first
-               : dw_fail(err, DW_E_NOT_FOUND, "prDiff changes no model's file, so its impact is unknown; pass assetId");
+    return origins->count ||
+           dw_fail(err, DW_E_NOT_FOUND, "prDiff changes no model's file, so its impact is unknown; pass assetId");
 }
 
-static json_t *find_origin(catalog *c, const json_t *args, json_t *damage, dw_error *err)
+static bool find_origins(graph *g, const json_t *args, asset_list *origins, const char **column, dw_error *err)
 {
-    const char *column = dw_json_str(args, "columnName");
     if (!dw_json_get(args, "assetId"))
-        return dw_json_get(args, "prDiff") ? damage_of_diff(c, dw_json_str(args, "prDiff"), damage, err)
-                                           : dw_fail(err, DW_E_INVALID, "assetId or prDiff is required");
-    json_t *asset = catalog_find(c, dw_json_str(args, "assetId"), err);
-    if (!asset)
-        return NULL;
-    json_t *wrong =
-        column && !dw_json_is(args, "changeType", "table_drop") ? damage_of_column(c, asset, column, err) : json_true();
-    return json_object_set_new(damage, dw_json_str(asset, "id"), wrong) == 0 ? asset : NULL;
+        return dw_json_get(args, "prDiff") ? origins_of_diff(g, dw_json_str(args, "prDiff"), origins, err)
+                                           : (bool)dw_fail(err, DW_E_INVALID, "assetId or prDiff is required");
+    asset *a = graph_find(g, dw_json_str(args, "assetId"), err);
+    if (!a)
+        return false;
+    DW_PUSH(&g->arena, *origins, a);
+    if (!dw_json_get(args, "columnName") || dw_json_is(args, "changeType", "table_drop"))
+        return true;
+    if (!graph_columns(g, a)) {
+        /* A misspelt column could not be told from an unread one. */
+        graph_warn(g, "the columns of %s are not known, so all of it counts; `dbt docs generate` lists them",
+                   a->node->name);
+        return true;
+    }
+    *column = graph_column(g, a, dw_json_str(args, "columnName"), err);
+    if (*column)
+        graph_assume_column(g, a, *column);
+    return *column;
+}
+
+/* A model that spells out a column which is gone fails to build, even if it makes no use of it. */
+static void fail_those_naming_it(spread *s)
+{
+    dw_each_of(a, s->graph->order) {
+        edge_list edges = spread_harm(s, a) ? (edge_list){ 0 } : spread_edges(s, a);
+        if (!edges.count)
+            continue;
+        const edge *e = edges.items;
+        s->harms[a->node->index] =
+            (harm){ .rows = true,
+                    .pending = true,
+                    .depth = spread_harm(s, e->from)->depth + 1,
+                    .because = dw_arena_format(&s->arena, "its SQL names %s.%s, and fails without it",
+                                               e->from->node->name, e->column) };
+    }
+    spread_run(s);
 }
 
 typedef struct tally {
-    json_int_t models, dashboards, pipelines;
+    size_t counts[STANDING_COUNT];
     json_t *listed, *by_depth, *consumers;
 } tally;
 
 /* All of it is counted, so that maxDepth shortens the lists but never softens the verdict. */
-static tally count(const json_t *affected, int64_t max_depth)
+static tally count(const graph *g, const json_t *affected, int64_t max_depth)
 {
     tally t = { .listed = json_array(), .by_depth = json_object(), .consumers = json_array() };
     dw_json_each(entry, affected) {
-        bool acts = dw_json_get(entry, "job") || dw_json_is(entry, "exposureType", "application") ||
-                    dw_json_is(entry, "exposureType", "ml");
-        bool shows = !acts && dw_json_is(entry, "type", "exposure");
-        ++*(acts ? &t.pipelines : shows ? &t.dashboards : &t.models);
+        standing stands = node_standing(graph_asset(g, dw_json_str(entry, "asset"))->node);
+        t.counts[stands]++;
         if (dw_json_int(entry, "depth") > max_depth)
             continue;
-        dw_short_text depth = dw_figure(dw_json_num(entry, "depth"));
-        if (!json_object_get(t.by_depth, depth.text))
-            json_object_set_new(t.by_depth, depth.text, json_array());
-        json_array_append(json_object_get(t.by_depth, depth.text), dw_json_get(entry, "asset"));
+        dw_autofree char *depth = dw_format("%lld", (long long)dw_json_int(entry, "depth"));
+        if (!json_object_get(t.by_depth, depth))
+            json_object_set_new(t.by_depth, depth, json_array());
+        json_array_append(json_object_get(t.by_depth, depth), dw_json_get(entry, "asset"));
         json_array_append(t.listed, entry);
-        if (acts || shows)
+        if (stands >= SHOWS_DATA)
             json_array_append(t.consumers, entry);
     }
     return t;
 }
 
-static void add_verdict(json_t *result, const json_t *origin, const tally *t)
+static void add_verdict(json_t *result, const asset *origin, const tally *t)
 {
     const struct {
         bool holds;
         const char *severity, *recommendation;
     } verdicts[] = {
-        { t->pipelines, "critical",
+        { t->counts[ACTS_ON_DATA], "critical",
           "Jobs or applications act on this data. Hold them, and agree the change with their owners first." },
-        { t->dashboards, "high",
-          "Reports show this data. Tell their owners, and rebuild the models in the order listed." },
-        { t->models, "medium", "Only dbt models read this. Rebuild them in the order listed." },
-        { dw_json_is(origin, "type", "table"), "unknown",
+        { t->counts[SHOWS_DATA] || t->counts[DEFINES_FIGURES], "high",
+          "Reports or metrics show this data. Tell their owners, and rebuild the models in the order listed." },
+        { t->counts[HOLDS_DATA], "medium", "Only models and tables read this. Rebuild them in the order listed." },
+        { origin->node->type == NODE_TABLE && !origin->children.count, "unknown",
           "dbt does not know this table, so its readers are unknown. Declare it as a source." },
-        { true, "low", "Nothing that dbt or the config's `jobs` know of reads this." },
+        { true, "low", "Nothing reads this, as far as dbt, the config's `jobs` and the recorded lineage know." },
     };
     size_t i = 0;
     while (!verdicts[i].holds)
@@ -177,22 +106,30 @@ static void add_verdict(json_t *result, const json_t *origin, const tally *t)
 
 json_t *blast_radius_analysis(dw_call *call, const json_t *args, dw_error *err)
 {
-    dw_auto(catalog) c = { 0 };
-    json_auto_t *damage = json_object();
-    const json_t *origin = catalog_open(&c, call, err) ? find_origin(&c, args, damage, err) : NULL;
-    if (!origin)
+    dw_auto(graph) g = { 0 };
+    asset_list origins = { 0 };
+    const char *column = NULL;
+    if (!catalog_open(&g, call, args, err) || !find_origins(&g, args, &origins, &column, err))
         return NULL;
-    json_auto_t *affected = spread(&c, damage);
-    tally t = count(affected, dw_json_int(args, "maxDepth"));
+    dw_auto(spread) s = spread_begin(&g);
+    dw_each_of(origin, origins)
+        spread_from(&s, origin, column);
+    spread_run(&s);
+    if (dw_json_is(args, "changeType", "column_drop") || dw_json_is(args, "changeType", "column_rename"))
+        fail_those_naming_it(&s);
+
+    json_auto_t *affected = render_affected(&s);
+    tally t = count(&g, affected, dw_json_int(args, "maxDepth"));
+    const asset *first = origins.items[0];
     json_t *result =
-        json_pack("{s:s, s:s}", "assetId", dw_json_str(origin, "id"), "assetName", dw_json_str(origin, "name"));
-    add_verdict(result, origin, &t);
-    json_object_update_new(result, DW_JSON({ "downstreamCount", json_integer((json_int_t)json_array_size(affected)) },
-                                           { "modelsAffected", json_integer(t.models) },
-                                           { "dashboardsAffected", json_integer(t.dashboards) },
-                                           { "pipelinesAffected", json_integer(t.pipelines) },
+        DW_JSON({ "assetId", dw_json_text(first->node->id) }, { "assetName", dw_json_text(first->node->name) });
+    add_verdict(result, first, &t);
+    json_object_update_new(result, DW_JSON({ "downstreamCount", render_count(json_array_size(affected)) },
+                                           { "modelsAffected", render_count(t.counts[HOLDS_DATA]) },
+                                           { "metricsAffected", render_count(t.counts[DEFINES_FIGURES]) },
+                                           { "dashboardsAffected", render_count(t.counts[SHOWS_DATA]) },
+                                           { "pipelinesAffected", render_count(t.counts[ACTS_ON_DATA]) },
                                            { "estimatedUsersAffected", json_null() }, { "affected", t.listed },
-                                           { "affectedByDepth", t.by_depth }, { "affectedConsumers", t.consumers },
-                                           { "warnings", json_incref(dw_json_get(c.graph, "warnings")) }));
-    return result;
+                                           { "affectedByDepth", t.by_depth }, { "affectedConsumers", t.consumers }));
+    return render_provenance(&g, result);
 }

@@ -1,0 +1,41 @@
+/* A dbt project, as its artifacts describe it. Once finished it never changes, so calls share it. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "agents/dw-context-catalog/dbt/node.h"
+
+typedef struct project {
+    atomic_int references;
+    uint64_t serial; /* no other project of this process has had it */
+    dw_arena arena;
+    DW_VECTOR(node *) nodes;
+    node_index index;
+    const char *path; /* of the manifest */
+    const char *dialect, *dbt_version;
+    int64_t schema_version, generated_at;
+    dw_names warnings;
+} project;
+
+/* project.c */
+DW_ALLOCATES project *project_new(void);
+project *project_share(project *p);
+void project_cleanup(project **p);
+node *project_node(const project *p, const char *id);
+/* The path of an artifact beside the manifest. */
+DW_ALLOCATES char *project_artifact(const char *manifest, const char *name);
+/* `dbt test`, `dbt parse` and partial runs leave out the SQL of what they did not compile. This is what an earlier
+ * run left in the target folder, unless the model's file has changed since. */
+const char *project_compiled_file(project *p, const node *n);
+void project_use_compiled_files(project *p);
+/* The last step of loading, once each model has all the SQL that it will get. */
+void project_finish(project *p);
+/* Fills in `n->hard_coded`, unless its SQL does not parse. */
+void project_find_hard_coded(const project *p, node *n, dw_arena *arena);
+
+/* manifest.c. A manifest that is missing or damaged is DW_E_UNAVAILABLE, since dbt may be writing it. */
+project *manifest_read(const char *path, dw_error *err);
+/* catalog_json.c */
+bool catalog_json_read(project *p, const char *path, dw_error *err);
+/* run_results.c. Returns [{node, status, at}] for what was built or tested, and nothing for a mere compile. */
+json_t *run_results_read(const char *path, dw_error *err);

@@ -1,0 +1,45 @@
+/* Reads run_results.json, which holds dbt's last invocation alone. */
+#include "agents/dw-context-catalog/dbt/project.h"
+#include "libdw/base/clock.h"
+#include "libdw/base/json_stream.h"
+
+static int64_t time_at(const json_t *object, const char *key)
+{
+    int64_t time = 0;
+    return dw_time_parse(dw_json_str_or(object, key, ""), &time, &(dw_error){ 0 }) ? time : 0;
+}
+
+static void read_result(void *ctx, DW_UNUSED const char *key, const json_t *result)
+{
+    const char *id = dw_json_str(result, "unique_id"), *status = dw_json_str(result, "status");
+    int64_t at = time_at(dw_json_find(dw_json_get(result, "timing"), "name", "execute"), "completed_at");
+    if (id && status)
+        json_array_append_new(ctx, DW_JSON({ "node", dw_json_text(id) }, { "status", dw_json_text(status) },
+                                           { "at", at ? json_integer(at) : NULL }));
+}
+
+static const dw_json_shape members[] = {
+    { "metadata", DW_SHAPE({ "generated_at" }) },
+    { "args", DW_SHAPE({ "which" }, { "empty" }) },
+    { "results", DW_SHAPE({ "*", DW_SHAPE({ "unique_id" }, { "status" }, { "timing" }), read_result }) },
+    { 0 },
+};
+
+json_t *run_results_read(const char *path, dw_error *err)
+{
+    static const char *const commands[] = { "run", "build", "seed", "snapshot", "test", "retry" };
+    json_auto_t *results = json_array();
+    json_auto_t *rest = dw_json_stream(path, members, results, err);
+    if (!rest)
+        return NULL;
+    const json_t *args = dw_json_get(rest, "args");
+    bool ran = false;
+    for (size_t i = 0; i < DW_COUNT(commands); i++)
+        ran |= dw_json_is(args, "which", commands[i]);
+    if (!ran || dw_json_bool(args, "empty"))
+        return json_array();
+    dw_json_each(result, results)
+        if (!dw_json_get(result, "at"))
+            dw_json_set_int(result, "at", time_at(dw_json_get(rest, "metadata"), "generated_at"));
+    return dw_take(results);
+}

@@ -1,0 +1,72 @@
+#include "agents/dw-context-catalog/store/store.h"
+
+#include <pthread.h>
+
+#include "libdw/base/file.h"
+
+static const char *const migrations[] = {
+    /* 1 */
+    "create table code (asset text not null, version integer not null, checksum text not null, since integer not null,"
+    "                   raw_code text, compiled_code text, primary key (asset, version));"
+    "create table outcomes (node text primary key, status text not null, at integer not null, succeeded_at integer)"
+    "    without rowid;"
+    "create table ends (id text primary key, type text not null, name text not null, database text, schema text,"
+    "                   table_name text, platform text, owner text, schedule text, url text, description text);"
+    "create table edges (id integer primary key, source text not null references ends,"
+    "                    target text not null references ends, transformation text, pipeline text, reads text,"
+    "                    recorded_at integer not null, deleted_at integer);"
+    "create unique index live_edges on edges (source, target) where deleted_at is null;"
+    "create table rules (id integer primary key, asset text not null collate nocase, column_name text collate nocase,"
+    "                    type text not null, content text not null, author text, source text, confidence real,"
+    "                    conditions text, defined_at integer not null, updated_at integer not null,"
+    "                    deprecated integer not null default 0);"
+    "create index rules_of_asset on rules (asset);"
+    "create virtual table rule_words using fts5 (asset, column_name, type, content, tokenize = 'porter unicode61')",
+    NULL,
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static dw_store *store;
+static atomic_uint_fast64_t revision;
+
+memory *memory_open(const dw_config *config, dw_error *err)
+{
+    pthread_mutex_lock(&lock);
+    dw_autofree char *path = dw_path_join(config->state_dir, "catalog.db");
+    if (!store)
+        store = dw_store_open(path, migrations, err);
+    if (store)
+        return store;
+    pthread_mutex_unlock(&lock);
+    return NULL;
+}
+
+void memory_cleanup(memory **m)
+{
+    if (dw_take(*m))
+        pthread_mutex_unlock(&lock);
+}
+
+uint64_t memory_revision(void)
+{
+    return revision;
+}
+
+void memory_revise(void)
+{
+    revision++;
+}
+
+json_t *memory_row(memory *m, const char *sql, const dw_value *values, dw_error *err)
+{
+    err->code = DW_OK;
+    json_auto_t *rows = dw_store_rows(m, sql, values, err);
+    return json_incref(json_array_get(rows, 0));
+}
+
+int64_t memory_number(const char *id, const char *prefix)
+{
+    char *end = NULL;
+    int64_t number = dw_starts_with(id, prefix) ? strtoll(id + strlen(prefix), &end, 10) : 0;
+    return end && !*end ? number : 0;
+}
