@@ -1,4 +1,5 @@
-/* `dw-context-catalog lineage`: every model's column lineage, from dbt's artifacts alone. */
+/* `dw-context-catalog lineage`: every model's column lineage, from dbt's artifacts alone. It has only the edges
+ * that those prove: none to a table that is no node, or that the SQL hard-codes by less than its full name. */
 #include "agents/dw-context-catalog/export.h"
 
 #include <errno.h>
@@ -50,7 +51,7 @@ static void put_columns(yajl_gen out, const lineage *l)
     dw_each(output, l->outputs) {
         dw_names parents = { 0 };
         for (; e < end && e->output == output->name; e++)
-            if (e->from->node->type != NODE_TABLE)
+            if (e->from->node->type != NODE_TABLE && !assets_have(&l->presumed, e->from))
                 DW_PUSH(&arena, parents, qualified(&arena, e));
         const char *name = dw_lower(dw_arena_strdup(&arena, output->name));
         if (json_object_get(written, name))

@@ -47,7 +47,7 @@ static void read_table(void *ctx, const char *id, const json_t *table)
     n->cataloged = (column_list){ dw_arena_alloc(&p->arena, count, sizeof(column_info)), count };
     for (size_t i = 0; i < count; i++)
         n->cataloged.items[i] = (column_info){ dw_arena_strdup(&p->arena, placed[i].name),
-                                          dw_arena_strdup(&p->arena, dw_json_str(placed[i].about, "type")) };
+                                               dw_arena_strdup(&p->arena, dw_json_str(placed[i].about, "type")) };
     n->rows = statistic(table, DW_LIST("row_count", "num_rows", "rows"));
     n->bytes = statistic(table, DW_LIST("bytes", "num_bytes"));
 }

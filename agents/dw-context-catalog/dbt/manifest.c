@@ -110,7 +110,7 @@ static void read_columns(dw_arena *arena, node *n, const json_t *columns)
     json_object_foreach((json_t *)columns, name, about)
         n->documented.items[n->documented.count++] =
             (column_info){ dw_arena_strdup(arena, name), text_of(arena, dw_json_get(about, "data_type")),
-                      text_of(arena, dw_json_get(about, "description")) };
+                           text_of(arena, dw_json_get(about, "description")) };
 }
 
 /* What only some types have, other types may use the same key for. */

@@ -13,7 +13,7 @@ const column_list *graph_stored_columns(graph *g, asset *a)
     dw_json_each(found, dw_json_get(table, "columns"))
         DW_PUSH(&g->arena, *a->stored,
                 (column_info){ dw_arena_strdup(&g->arena, dw_json_str(found, "name")),
-                          dw_arena_strdup(&g->arena, dw_json_str(found, "type")) });
+                               dw_arena_strdup(&g->arena, dw_json_str(found, "type")) });
     return a->stored->count ? a->stored : NULL;
 }
 

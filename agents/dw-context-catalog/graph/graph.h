@@ -35,6 +35,7 @@ typedef DW_VECTOR(edge) edge_list;
 typedef struct lineage {
     const char *unresolved; /* why the SQL could not be traced; the rest is then empty */
     asset_list inputs;      /* those of which `edges` has all that is read. Any other parent counts whole */
+    asset_list presumed;    /* those of them that it hard-codes by less than their full names */
     column_list outputs;    /* with a type where the SQL casts */
     edge_list edges;        /* values first, in the order of their outputs */
     edge_list named;        /* the columns that the SQL spells out, so that it fails without them */

@@ -29,6 +29,14 @@ static asset *resolve(const tracing *t, const dw_sql_relation *relation)
     return graph_table(t->graph, relation);
 }
 
+/* Which table such a name means depends on the connection's defaults, and no artifact has those. */
+static bool is_presumed(const node *reader, const node *input, const dw_sql_relation *relation)
+{
+    bool has_database = input->relation && strchr(input->relation, '.') != strrchr(input->relation, '.');
+    return !relation->is_cte && (!relation->schema || (has_database && !relation->database)) && input != reader &&
+           !dw_names_have(&reader->depends_on, input->id);
+}
+
 static bool look_up(void *ctx, const dw_sql_relation *relation, dw_sql_table *table)
 {
     tracing *t = ctx;
@@ -37,6 +45,8 @@ static bool look_up(void *ctx, const dw_sql_relation *relation, dw_sql_table *ta
         return false;
     if (!assets_have(&t->lineage->inputs, input))
         DW_PUSH(&t->graph->arena, t->lineage->inputs, input);
+    if (is_presumed(t->reader->node, input->node, relation))
+        DW_PUSH(&t->graph->arena, t->lineage->presumed, input);
     *table = (dw_sql_table){ input->node->id };
     const column_list *known = graph_columns(t->graph, input);
     if (!known)
