@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 # Debian's own Python, since the tests and the demo use Debian's Python packages.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
-LIVE ?= dbt mcp
+LIVE ?= dbt dlt fusion mcp
 SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
 # Many black-box tests wait for a timeout, so more of them run at once than there are cores.
 PYTEST = $(PYTHON) -m pytest --numprocesses 4
@@ -94,7 +94,7 @@ test-sanitized: ## Run the black-box tests on a product built with ASan and UBSa
 	@$(SUBMAKE) all SANITIZE=1 BUILD=$(BUILD)/sanitized
 	@DW_BUILD=$(BUILD)/sanitized $(PYTEST) test/system
 
-test-live: ## Test against real software from PyPI; LIVE=dbt or LIVE=mcp picks one
+test-live: ## Test against real software from PyPI; LIVE=dbt, dlt, fusion or mcp picks one
 	@packaging/install-deps.sh build demo test live
 	@$(SUBMAKE) all $(LIVE:%=.cache/live/%/installed)
 	@$(PYTHON) -m pytest -s $(LIVE:%=test/live/test_%.py)

@@ -1,6 +1,5 @@
 #include "libdw/base/json_stream.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <unistd.h>
 #include <yajl/yajl_parse.h>
@@ -27,7 +26,8 @@ typedef struct reader {
 
     size_t offset;       /* in the file, of the next byte to parse */
     size_t string_start; /* in the file; 0 outside a string */
-    bool escaped, in_word;
+    bool escaped;
+    const char *word; /* what is still to come of a NaN or an Infinity */
 } reader;
 
 /* Building */
@@ -189,18 +189,15 @@ static const char *next_word(reader *r, const char *start, const char *end)
 /* The chunk is NUL-terminated. A number that overflows stands in for NaN and Infinity, as it may follow a minus. */
 static bool feed(reader *r, const char *at, const char *end, dw_error *err)
 {
-    static const char not_finite[] = "1e999";
+    static const char not_finite[] = "1e999 ";
     while (at < end) {
-        const char *stop = at;
-        if (r->in_word) {
-            while (isalpha((unsigned char)*stop))
-                stop++;
-            r->in_word = stop == end;
+        const char *stop = *r->word ? at + 1 : next_word(r, at, end);
+        if (*r->word) {
+            if (*r->word++ != *at)
+                return dw_fail(err, DW_E_INVALID, "a word that JSON lacks, near byte %zu", r->offset);
         } else {
-            stop = next_word(r, at, end);
-            r->in_word = stop < end;
-            if (!parse(r, at, (size_t)(stop - at), err) ||
-                (r->in_word && !parse(r, not_finite, strlen(not_finite), err)))
+            r->word = stop == end ? "" : *stop == 'N' ? "NaN" : "Infinity";
+            if (!parse(r, at, (size_t)(stop - at), err) || (*r->word && !parse(r, not_finite, strlen(not_finite), err)))
                 return false;
         }
         r->offset += (size_t)(stop - at);
@@ -236,7 +233,7 @@ json_t *dw_json_stream(const char *path, const dw_json_shape *members, void *ctx
     if (fd < 0)
         return NULL;
     const dw_json_shape document = { "*", members };
-    reader r = { .levels = { { json_array(), .member = &document } }, .ctx = ctx };
+    reader r = { .levels = { { json_array(), .member = &document } }, .ctx = ctx, .word = "" };
     r.parser = yajl_alloc(&callbacks, NULL, &r);
     yajl_config(r.parser, yajl_dont_validate_strings, true);
 

@@ -6,7 +6,7 @@
 #include "libdw/base/base.h"
 
 #define DW_JSON_MAX_FILE (2048 * DW_MIB)
-#define DW_JSON_MAX_STRING (64 * DW_MIB)
+#define DW_JSON_MAX_STRING (16 * DW_MIB)
 enum { DW_JSON_MAX_DEPTH = 256 };
 
 /* Both arguments are borrowed. An array's elements have the key "". */

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -11,10 +13,14 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import large_project
 from support.postgres import Postgres
 from support.product import ROOT, Product, base_config, product_in, pss_mib
 
 MEMORY_BUDGET_MIB = 40
+LOAD_BUDGET_MIB = 200
+MOST_GROWTH = 12
+SMALL, LARGE = 1_500, 15_000
 RUNS = 5
 
 MONITOR = {
@@ -72,9 +78,54 @@ def bench_check(folder: Path, url: str, what: str, monitor: dict[str, object], q
     report(what, ours, "psql, by hand", theirs, "s")
 
 
+def peak_mib(pid: int) -> float:
+    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    assert found
+    return int(found[1]) / 1024
+
+
+def seconds_of(product: Product, tool: str, **arguments: object) -> float:
+    began = time.perf_counter()
+    product.call("dw-context-catalog", tool, **arguments)
+    return time.perf_counter() - began
+
+
+def load_once(folder: Path) -> dict[str, float]:
+    """A first load, which also stores each model's code. What any call takes is left out of its time."""
+    shutil.rmtree(folder / "state", ignore_errors=True)
+    with product_in(folder, base_config() | {"dbt": {"project_dir": "."}}) as product:
+        worker = product.pids()["dw-context-catalog"]
+        first, second = (seconds_of(product, "query_rules", assetId="landed_0") for _ in range(2))
+        figures = {"load": first - second, "peak": peak_mib(worker)}
+        (folder / "target/manifest.json").touch()
+        seconds_of(product, "query_rules", assetId="landed_0")
+        figures["reload peak"] = peak_mib(worker)
+        figures["blast"] = seconds_of(product, "blast_radius_analysis", assetId="landed_0", columnName="fee")
+        return figures
+
+
+def bench_manifest(folder: Path) -> bool:
+    for models in (SMALL, LARGE):
+        large_project.write(folder / str(models) / "target", models)
+    runs = [{models: load_once(folder / str(models)) for models in (SMALL, LARGE)} for _ in range(RUNS)]
+    small, large = (
+        {figure: statistics.median(run[models][figure] for run in runs) for figure in runs[0][models]}
+        for models in (SMALL, LARGE)
+    )
+    megabytes = (folder / str(LARGE) / "target/manifest.json").stat().st_size / 1e6
+    report(
+        f"loading {LARGE:,} models in {megabytes:.0f} MB, peak RSS", large["peak"], "the budget", LOAD_BUDGET_MIB, "MiB"
+    )
+    report("the same through a reload", large["reload peak"], "the budget", LOAD_BUDGET_MIB, "MiB")
+    report("the time of that load", large["load"], f"{SMALL:,} models", small["load"], "s")
+    report("a column's blast radius in that project", large["blast"], "the load", large["load"], "s")
+    return large["reload peak"] <= LOAD_BUDGET_MIB and large["load"] <= MOST_GROWTH * small["load"]
+
+
 def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         within_budget = bench_memory(Path(scratch))
+        within_budget &= bench_manifest(Path(scratch))
         with Postgres() as postgres:
             clock = "create temp table clock as select extract(epoch from now())::bigint as now;"
             postgres.execute(clock + (ROOT / "test/live/payments.sql").read_text() + "; analyze")

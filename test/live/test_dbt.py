@@ -13,6 +13,7 @@ import yaml
 from demo.airflow import Airflow, Dag
 from demo.estate import EVALUATION
 from demo.owner import REBUILD_DAG, REVIEW_DAG, config_with_airflow, git_apply
+from support.catalog import CATALOG, explain, reached
 from support.product import ROOT, base_config, eventually
 
 DBT = ROOT / ".cache/live/dbt/bin/dbt"
@@ -34,19 +35,19 @@ def step(what):
 
 
 class World:
-    def __init__(self, folder, postgres):
-        self.postgres, self.now = postgres, int(time.time())
+    def __init__(self, folder, postgres, database=DATABASE):
+        self.postgres, self.database, self.now = postgres, database, int(time.time())
         self.project = shutil.copytree(EVALUATION / "analytics", folder / "analytics")
         # The project is a folder of a larger repository, as it often is.
         subprocess.run(["git", "init", "--quiet", folder], check=True)
-        target = {"type": "postgres", "dbname": DATABASE, "schema": "analytics", "threads": 2}
+        target = {"type": "postgres", "dbname": database, "schema": "analytics", "threads": 2}
         target |= {key: getattr(postgres, key) for key in ("host", "port", "user", "password")}
         profile = {"analytics": {"target": "live", "outputs": {"live": target}}}
         (self.project / "profiles.yml").write_text(yaml.safe_dump(profile))
-        postgres.create_database(DATABASE)
+        postgres.create_database(database)
 
     def sql(self, text):
-        return self.postgres.execute(text, DATABASE)
+        return self.postgres.execute(text, self.database)
 
     def land(self, script):
         clock = f"create temp table clock as select {self.now}::bigint as now;"
@@ -125,3 +126,20 @@ def test_a_snapshot_reread_is_caught_fixed_and_receipted(tmp_path, postgres, ins
         assert world.marts() == truth
         assert product.ask("check")["incidents"] == []
     print("\n\n" + product.run("receipt", incident["id"]).stdout)
+
+
+def test_the_catalog_follows_real_artifacts(tmp_path, postgres, install):
+    world = World(tmp_path, postgres, "artifacts")
+    world.sql("create schema raw; create table raw.merchants (id int, name text, category text, country text)")
+    (world.project / "models/marts/everyone.sql").write_text("select * from {{ source('raw', 'merchants') }}")
+    world.dbt("build", "--select", "everyone")
+    product = install(base_config() | {"dbt": {"project_dir": "analytics"}})
+    assert product.call(CATALOG, "check_freshness", assetId="everyone")["status"] == "fresh"
+    assert reached(product, "merchants", "country")["everyone"] is None  # nothing says what the star holds
+
+    world.dbt("docs", "generate", "--select", "+everyone")
+    assert reached(product, "merchants", "country")["everyone"] == ["country"]
+    shutil.rmtree(world.project / "target")
+    assert "is still in use" in explain(product, "everyone")["warnings"][0]
+    world.dbt("parse")
+    assert "raw" in explain(product, "everyone")["metadata"]["compiledCode"]

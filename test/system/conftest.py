@@ -2,6 +2,7 @@ import socket
 
 import pytest
 
+from support.artifacts import Artifacts
 from support.shop import Shop
 
 
@@ -22,3 +23,8 @@ def closed_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield held.getsockname()[1]
+
+
+@pytest.fixture
+def dbt(tmp_path):
+    return Artifacts(tmp_path)

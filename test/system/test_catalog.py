@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from support.catalog import CATALOG
 from support.shop import SOURCE
 
-CATALOG = "dw-context-catalog"
 MODELS = {
     "models/base.sql": f"select id as order_id, store, total, memo from {SOURCE}",
     "models/totals.sql": "select store, sum(total) as revenue, count(*) as n from {{ ref('base') }} group by 1",

@@ -62,8 +62,10 @@ static const dw_json_shape each_table[] = { { "*", table_members, read_table }, 
 
 bool catalog_json_read(project *p, const char *path, dw_error *err)
 {
-    json_auto_t *rest = dw_json_stream(path, DW_SHAPE({ "nodes", each_table }, { "sources", each_table }), p, err);
-    if (rest && !json_is_object(dw_json_get(rest, "nodes")))
+    const dw_json_shape *members = DW_SHAPE({ "metadata" }, { "nodes", each_table }, { "sources", each_table });
+    json_auto_t *rest = dw_json_stream(path, members, p, err);
+    const char *kind = dw_json_str_or(dw_json_get(rest, "metadata"), "dbt_schema_version", "/catalog/");
+    if (rest && (!json_is_object(dw_json_get(rest, "nodes")) || !strstr(kind, "/catalog/")))
         return dw_fail(err, DW_E_INVALID, "%s is not dbt's catalog; `dbt docs generate` writes target/catalog.json",
                        path);
     return rest;
