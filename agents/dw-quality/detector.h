@@ -11,6 +11,7 @@ typedef enum {
     OUTLIER,  /* outside what the detector expected */
     RESTATED, /* an old bucket that has changed since it was stored */
     REPEATED, /* a key occurs more than once */
+    LIMIT,    /* beyond a hard limit, which is its band */
 } verdict;
 
 typedef struct band {

@@ -20,14 +20,16 @@ static const char *const migrations[] = {
     "                     monitor text, judged_through integer not null default 0, unique (asset, metric, definition));"
     "create table points (series integer not null references series, at integer not null, value real not null,"
     "                     expected real, low real, high real, verdict text not null, reported integer not null,"
-    "                     primary key (series, at)) without rowid;"
-    "create index unreported on points (series) where not reported",
+    "                     standing text, primary key (series, at)) without rowid;"
+    "create index unreported on points (series) where not reported;"
+    "create table limits (asset text not null, metric text not null, operator text not null, threshold real not null,"
+    "                     severity text not null, description text)",
     NULL,
 };
 
 static const char *const verdict_names[] = {
-    [LEARNED] = "learned", [NORMAL] = "normal",     [FINAL] = "final",
-    [OUTLIER] = "outlier", [RESTATED] = "restated", [REPEATED] = "repeated",
+    [LEARNED] = "learned",   [NORMAL] = "normal",     [FINAL] = "final", [OUTLIER] = "outlier",
+    [RESTATED] = "restated", [REPEATED] = "repeated", [LIMIT] = "limit",
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -64,7 +66,7 @@ static point point_of(const json_t *row)
     int64_t at = dw_json_int(row, "at");
     point p = { at, dw_time_to_wall(at), dw_json_num(row, "value"), .reported = dw_json_int(row, "reported") };
     p.band = (band){ number_or_nan(row, "expected"), number_or_nan(row, "low"), number_or_nan(row, "high") };
-    for (verdict v = LEARNED; v <= REPEATED; v++)
+    for (verdict v = LEARNED; v <= LIMIT; v++)
         if (dw_json_is(row, "verdict", verdict_names[v]))
             p.verdict = v;
     return p;
@@ -182,7 +184,7 @@ bool series_save(history *h, const series *s, dw_error *err)
 {
     for (const point *p = s->points; p < s->points + s->count; p++)
         if (p->changed &&
-            !dw_store_run(h, "replace into points values (?, ?, ?, ?, ?, ?, ?, ?)",
+            !dw_store_run(h, "replace into points values (?, ?, ?, ?, ?, ?, ?, ?, null)",
                           DW_VALUES(DW_INT(s->id), DW_INT(p->at), DW_REAL(p->value), DW_REAL(p->band.expected),
                                     DW_REAL(p->band.low), DW_REAL(p->band.high), DW_TEXT(verdict_names[p->verdict]),
                                     DW_INT(p->reported)),

@@ -1,3 +1,4 @@
+#include "agents/dw-quality/series.h"
 #include "agents/dw-quality/tools.h"
 #include "libdw/agent/agent.h"
 
@@ -26,6 +27,17 @@ static const dw_tool tools[] = {
       .timeout = DW_SCAN_TIMEOUT,
       .args = check_args,
       .handler = run_quality_check },
+    { .name = "set_sla",
+      .summary = "Set hard limits on a dataset's measured or pushed metrics, and try them on its newest values. A "
+                 "value that breaks one opens an incident, even while its series is still learning.",
+      .effect = DW_RECORD,
+      .args = set_sla_args,
+      .handler = set_sla },
+    { .name = "get_anomalies",
+      .summary = "The anomalies in the metric history, newest first: what was measured, what was expected, and when.",
+      .effect = DW_READ,
+      .args = get_anomalies_args,
+      .handler = get_anomalies },
     { .name = "check_monitor",
       .summary = "Measure and judge the tables of one monitor, as of a time.",
       .effect = DW_RECORD,
