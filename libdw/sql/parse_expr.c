@@ -1,4 +1,4 @@
-/* Operators, by precedence climbing. The levels are PostgreSQL's. SQLite's differ in places, but never so as to
+/* Operators, by precedence climbing. The levels are PostgreSQL's. Other dialects differ in places, but never so as to
  * change which columns an expression reads. */
 #include "libdw/sql/parser.h"
 
@@ -23,10 +23,12 @@ typedef bool rest_parser(sql_parser *p, sql_expr *node, binding tighter);
 
 static sql_expr *parse_binding(sql_parser *p, binding loosest);
 
-sql_expr *sql_node(sql_parser *p, sql_expr_kind kind, const char *text, const sql_token *first)
+sql_expr *sql_node(sql_parser *p, sql_expr_kind kind, const sql_name *name, const sql_token *first)
 {
     sql_expr *node = dw_arena_alloc(p->arena, 1, sizeof *node);
-    *node = (sql_expr){ .kind = kind, .text = text, .span = sql_span_from(p, first) };
+    node->kind = kind;
+    node->name = name;
+    node->span = sql_span_from(p, first);
     return node;
 }
 
@@ -59,7 +61,24 @@ bool sql_parse_operands(sql_parser *p, sql_expr *parent)
     do {
         if (!sql_parse_operand(p, parent))
             return false;
-    } while (sql_accept(p, ","));
+    } while (sql_accept_comma(p));
+    return true;
+}
+
+bool sql_parse_into(sql_parser *p, sql_expr_parser *parse_one, sql_exprs *list)
+{
+    const sql_expr *expr = parse_one(p);
+    if (expr)
+        DW_PUSH(p->arena, *list, expr);
+    return expr != NULL;
+}
+
+bool sql_parse_list(sql_parser *p, sql_expr_parser *parse_one, sql_exprs *list)
+{
+    do {
+        if (!sql_parse_into(p, parse_one, list))
+            return false;
+    } while (sql_accept_comma(p));
     return true;
 }
 
@@ -79,36 +98,81 @@ static bool pattern(sql_parser *p, sql_expr *node, binding tighter)
     return right_operand(p, node, tighter) && (!sql_accept(p, "escape") || right_operand(p, node, tighter));
 }
 
-static bool members(sql_parser *p, sql_expr *node, DW_UNUSED binding tighter)
+static bool members(sql_parser *p, sql_expr *node, binding tighter)
 {
-    if (sql_at_subquery(p))
+    if (sql_opens_subquery(p, p->token))
         return sql_adopt(node, sql_parse_subquery_term(p, SQL_SUBQUERY, p->token));
+    if (!sql_at(p, "(") && sql_has(p->dialect, SQL_IN_VALUES)) {
+        node->kind = SQL_OPERATION;
+        return right_operand(p, node, tighter);
+    }
     return sql_accept(p, "( )") || (sql_expect(p, "(") && sql_parse_operands(p, node) && sql_expect(p, ")"));
 }
 
-static bool type(sql_parser *p, DW_UNUSED sql_expr *node, DW_UNUSED binding tighter)
+/* What follows IS or IS NOT, other than NULL and DISTINCT FROM. */
+static bool property(sql_parser *p, sql_expr *node, binding tighter)
 {
-    return sql_parse_type(p);
+    if (sql_accept(p, "json")) {
+        sql_accept_any(p, DW_LIST("value", "scalar", "array", "object"));
+        sql_accept_any(p, DW_LIST("with unique keys", "without unique keys", "with unique", "without unique"));
+        return true;
+    }
+    return sql_accept_any(p, DW_LIST("unknown", "document", "normalized", "nfc normalized", "nfd normalized",
+                                     "nfkc normalized", "nfkd normalized")) ||
+           right_operand(p, node, tighter);
 }
 
-/* Of a field or a collation. */
-static bool label(sql_parser *p, DW_UNUSED sql_expr *node, DW_UNUSED binding tighter)
+static bool type(sql_parser *p, sql_expr *node, DW_UNUSED binding tighter)
+{
+    node->name = sql_parse_type(p);
+    return node->name != NULL;
+}
+
+static bool collation(sql_parser *p, DW_UNUSED sql_expr *node, DW_UNUSED binding tighter)
 {
     do {
-        if (!sql_parse_label(p, "a name"))
+        if (p->token->kind == TOKEN_STRING)
+            p->token++;
+        else if (!sql_parse_label(p, "a collation"))
             return false;
     } while (sql_accept(p, "."));
     return true;
 }
 
-/* [i], or a slice with either end left out. */
+/* operator(pg_catalog.+) */
+static bool qualified_operator(sql_parser *p, sql_expr *node, binding tighter)
+{
+    p->token--;
+    return sql_skip_inert(p) && right_operand(p, node, tighter);
+}
+
+static bool field(sql_parser *p, sql_expr *node, DW_UNUSED binding tighter)
+{
+    node->name = sql_parse_label(p, "the name of a field");
+    return node->name != NULL;
+}
+
+/* [i], [*], or a slice with any of its parts left out. */
 static bool subscript(sql_parser *p, sql_expr *node, DW_UNUSED binding tighter)
 {
-    if (!sql_at(p, ":") && !sql_parse_operand(p, node))
-        return false;
-    if (sql_accept(p, ":") && !sql_at(p, "]") && !sql_parse_operand(p, node))
-        return false;
+    if (p->token->kind == TOKEN_STRING && sql_token_is(p->token + 1, "]")) {
+        *node = (sql_expr){
+            SQL_FIELD,         .quoted = true, .span = node->span, .name = p->token++->name, .first = node->first,
+            .last = node->last
+        };
+    } else if (!sql_accept(p, "*")) {
+        do {
+            if (!sql_token_is_any(p->token, DW_LIST(":", "::", "]")) && !sql_parse_operand(p, node))
+                return false;
+        } while (sql_accept_any(p, DW_LIST(":", "::")));
+    }
     return sql_expect(p, "]");
+}
+
+/* The first step of a path into JSON. The others read as fields and subscripts. */
+static bool json_step(sql_parser *p, DW_UNUSED sql_expr *node, DW_UNUSED binding tighter)
+{
+    return sql_at(p, "[") || sql_parse_label(p, "the name of a field");
 }
 
 /* A phrase comes before any that it starts with. */
@@ -117,24 +181,39 @@ static const struct infix {
     binding binds;
     sql_expr_kind kind;
     rest_parser *parse_rest; /* NULL if nothing follows */
+    sql_feature feature;
 } infixes[] = {
-    { "or", BINDS_OR, SQL_OR, right_operand },
-    { "and", BINDS_AND, SQL_AND, right_operand },
-
-    { "is distinct from", BINDS_IS, SQL_OPERATION, right_operand },
-    { "is not distinct from", BINDS_IS, SQL_OPERATION, right_operand },
-    { "is null", BINDS_IS, SQL_OPERATION },
-    { "is not null", BINDS_IS, SQL_OPERATION },
-    { "is unknown", BINDS_IS, SQL_OPERATION },
-    { "is not unknown", BINDS_IS, SQL_OPERATION },
-    { "is not", BINDS_IS, SQL_OPERATION, right_operand },
-    { "is", BINDS_IS, SQL_OPERATION, right_operand },
-    { "isnull", BINDS_IS, SQL_OPERATION },
-    { "notnull", BINDS_IS, SQL_OPERATION },
-    { "not null", BINDS_IS, SQL_OPERATION },
-
     { "=", BINDS_COMPARISON, SQL_EQUAL, right_operand },
+    { "and", BINDS_AND, SQL_AND, right_operand },
+    { "or", BINDS_OR, SQL_OR, right_operand },
+
+    { "::", BINDS_SUFFIX, SQL_CAST, type },
+    { "?::", BINDS_SUFFIX, SQL_CAST, type },
+    { ":", BINDS_SUFFIX, SQL_OPERATION, json_step, SQL_COLON_PATHS },
+    { "[", BINDS_SUFFIX, SQL_SUBSCRIPT, subscript },
+    { ".", BINDS_SUFFIX, SQL_FIELD, field },
+    { "( + )", BINDS_SUFFIX, SQL_OPTIONAL },
+
+    { "is null", BINDS_IS, SQL_IS_NULL },
+    { "is not null", BINDS_IS, SQL_IS_NOT_NULL },
+    { "is distinct from", BINDS_IS, SQL_OPERATION, right_operand },
+    { "is not distinct from", BINDS_IS, SQL_NOT_DISTINCT, right_operand },
+    { "is not", BINDS_IS, SQL_OPERATION, property },
+    { "is", BINDS_IS, SQL_OPERATION, property },
+    { "isnull", BINDS_IS, SQL_IS_NULL },
+    { "notnull", BINDS_IS, SQL_IS_NOT_NULL },
+    { "not null", BINDS_IS, SQL_IS_NOT_NULL },
+
+    { "+", BINDS_SUM, SQL_OPERATION, right_operand },
+    { "-", BINDS_SUM, SQL_OPERATION, right_operand },
+    { "*", BINDS_PRODUCT, SQL_OPERATION, right_operand },
+    { "/", BINDS_PRODUCT, SQL_OPERATION, right_operand },
+    { "%", BINDS_PRODUCT, SQL_OPERATION, right_operand },
+    { "div", BINDS_PRODUCT, SQL_OPERATION, right_operand },
+    { "^", BINDS_POWER, SQL_OPERATION, right_operand },
+
     { "==", BINDS_COMPARISON, SQL_EQUAL, right_operand },
+    { "<=>", BINDS_COMPARISON, SQL_NOT_DISTINCT, right_operand },
     { "<>", BINDS_COMPARISON, SQL_UNEQUAL, right_operand },
     { "!=", BINDS_COMPARISON, SQL_UNEQUAL, right_operand },
     { "<", BINDS_COMPARISON, SQL_OPERATION, right_operand },
@@ -146,7 +225,7 @@ static const struct infix {
     { "not in", BINDS_PATTERN, SQL_UNEQUAL, members },
     { "between", BINDS_PATTERN, SQL_OPERATION, bounds },
     { "not between", BINDS_PATTERN, SQL_OPERATION, bounds },
-    { "like", BINDS_PATTERN, SQL_OPERATION, pattern },
+    { "like", BINDS_PATTERN, SQL_LIKE, pattern },
     { "not like", BINDS_PATTERN, SQL_OPERATION, pattern },
     { "ilike", BINDS_PATTERN, SQL_OPERATION, pattern },
     { "not ilike", BINDS_PATTERN, SQL_OPERATION, pattern },
@@ -154,71 +233,85 @@ static const struct infix {
     { "not similar to", BINDS_PATTERN, SQL_OPERATION, pattern },
     { "glob", BINDS_PATTERN, SQL_OPERATION, right_operand },
     { "not glob", BINDS_PATTERN, SQL_OPERATION, right_operand },
+    { "match", BINDS_PATTERN, SQL_OPERATION, right_operand },
+    { "not match", BINDS_PATTERN, SQL_OPERATION, right_operand },
     { "regexp", BINDS_PATTERN, SQL_OPERATION, right_operand },
     { "not regexp", BINDS_PATTERN, SQL_OPERATION, right_operand },
+    { "rlike", BINDS_PATTERN, SQL_OPERATION, right_operand },
+    { "not rlike", BINDS_PATTERN, SQL_OPERATION, right_operand },
     { "overlaps", BINDS_PATTERN, SQL_OPERATION, right_operand },
+    { "operator (", BINDS_OTHER, SQL_OPERATION, qualified_operator },
 
-    { "+", BINDS_SUM, SQL_OPERATION, right_operand },
-    { "-", BINDS_SUM, SQL_OPERATION, right_operand },
-    { "*", BINDS_PRODUCT, SQL_OPERATION, right_operand },
-    { "/", BINDS_PRODUCT, SQL_OPERATION, right_operand },
-    { "%", BINDS_PRODUCT, SQL_OPERATION, right_operand },
-    { "^", BINDS_POWER, SQL_OPERATION, right_operand },
     { "at time zone", BINDS_ZONE, SQL_OPERATION, right_operand },
-    { "collate", BINDS_ZONE, SQL_OPERATION, label },
-
-    { "::", BINDS_SUFFIX, SQL_CAST, type },
-    { "[", BINDS_SUFFIX, SQL_OPERATION, subscript },
-    { ".", BINDS_SUFFIX, SQL_OPERATION, label },
+    { "at local", BINDS_ZONE, SQL_OPERATION },
+    { "collate", BINDS_ZONE, SQL_OPERATION, collation },
 };
 
-/* The phrase is NULL if no operator is next. */
-static struct infix next_infix(const sql_parser *p)
+/* ||, the JSON operators, and whatever an extension defines. */
+static const struct infix other_operator = { NULL, BINDS_OTHER, SQL_OPERATION, right_operand };
+
+static const struct infix *next_infix(const sql_parser *p)
 {
-    for (size_t i = 0; i < DW_COUNT(infixes); i++)
-        if (*infixes[i].phrase == *p->token->key && sql_at(p, infixes[i].phrase))
-            return infixes[i];
-    /* ||, the JSON operators, and whatever an extension defines. */
-    return (struct infix){ p->token->kind == TOKEN_OPERATOR ? p->token->key : NULL, BINDS_OTHER, SQL_OPERATION,
-                           right_operand };
+    const sql_token *token = p->token;
+    if (!*token->key || sql_is_one_of(*token->key, ",)") || sql_at(p, "as"))
+        return NULL;
+    for (const struct infix *op = infixes; op < infixes + DW_COUNT(infixes); op++) {
+        if (!sql_token_is(token, op->phrase) || !sql_has(p->dialect, op->feature))
+            continue;
+        /* With nothing to work on, it is an alias like `div`, or the % of `limit 10%`. */
+        return op->parse_rest == right_operand && op->binds > BINDS_COMPARISON && sql_token_ends_list(token + 1) &&
+                       (token->kind == TOKEN_WORD || *token->key == '%')
+                   ? NULL
+                   : op;
+    }
+    return token->kind == TOKEN_OPERATOR && !sql_at(p, "|>") ? &other_operator : NULL;
 }
 
 static sql_expr *parse_prefixed(sql_parser *p)
 {
+    static const char *const signs[] = { "-", "+", "~", "!", "@", "|/", "||/", "!!", "@-@", "@@", NULL };
     const sql_token *first = p->token;
     bool is_not = sql_accept(p, "not");
-    if (!is_not && !sql_accept_any(p, DW_LIST("-", "+", "~", "@", "|/", "||/", "!!")))
+    if (!is_not && !(first->kind == TOKEN_OPERATOR && sql_accept_any(p, signs)))
         return sql_parse_term(p);
 
     sql_expr *operand = parse_binding(p, is_not ? BINDS_NOT : BINDS_SIGN);
     if (!operand)
         return NULL;
     if (sql_token_is(first, "-") && first[1].kind == TOKEN_NUMBER && operand->kind == SQL_NUMBER)
-        return sql_node(p, SQL_NUMBER, dw_arena_format(p->arena, "-%s", operand->text), first);
-    sql_expr *node = sql_node(p, is_not ? SQL_NOT : SQL_OPERATION, first->key, first);
+        return sql_node(p, SQL_NUMBER, sql_word(p, dw_arena_format(p->arena, "-%s", operand->name->text)), first);
+    sql_expr *node = sql_node(p, is_not || sql_token_is(first, "!") ? SQL_NOT : SQL_OPERATION, NULL, first);
     sql_adopt(node, operand);
     return node;
+}
+
+static sql_expr *apply_infix(sql_parser *p, const struct infix *op, sql_expr *left, const sql_token *first)
+{
+    p->token += op->phrase ? sql_phrase_length(p->token, op->phrase) : 1;
+    if (op->kind == SQL_FIELD && sql_accept(p, "*")) {
+        sql_expr *star = sql_parse_star(p, (sql_mentions){ 0 }, first);
+        return star && sql_adopt(star, left) ? star : NULL;
+    }
+    if (op->kind == SQL_FIELD && sql_token_is_label(p->token) && sql_token_is(p->token + 1, "(")) {
+        p->token++;
+        return sql_parse_call(p, first, left);
+    }
+
+    sql_expr *node = left;
+    bool lengthens_list = left->kind == op->kind && (op->kind == SQL_AND || op->kind == SQL_OR);
+    if (!lengthens_list) {
+        node = sql_node(p, op->kind, NULL, first);
+        sql_adopt(node, left);
+    }
+    return !op->parse_rest || op->parse_rest(p, node, op->binds + 1) ? sql_finish(p, node) : NULL;
 }
 
 static sql_expr *parse_binding(sql_parser *p, binding loosest)
 {
     const sql_token *first = p->token;
     sql_expr *left = sql_descend(p) ? parse_prefixed(p) : NULL;
-    if (!left)
-        return NULL;
-
-    for (struct infix op = next_infix(p); op.phrase && op.binds >= loosest; op = next_infix(p)) {
-        sql_accept(p, op.phrase);
-        bool lengthens_list = left->kind == op.kind && (op.kind == SQL_AND || op.kind == SQL_OR);
-        if (!lengthens_list) {
-            sql_expr *node = sql_node(p, op.kind, op.phrase, first);
-            sql_adopt(node, left);
-            left = node;
-        }
-        if (op.parse_rest && !op.parse_rest(p, left, op.binds + 1))
-            return NULL;
-        sql_finish(p, left);
-    }
+    for (const struct infix *op; left && (op = next_infix(p)) && op->binds >= loosest;)
+        left = apply_infix(p, op, left, first);
     sql_ascend(p);
     return left;
 }

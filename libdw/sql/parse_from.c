@@ -1,136 +1,37 @@
-/* The FROM clause: relations, subqueries, table functions, and the joins between them. */
+/* The FROM clause: its items, and the joins between them. */
 #include "libdw/sql/parser.h"
 
 static const struct join_phrase {
     const char *phrase;
     sql_join_kind kind;
+    bool applies; /* the item is lateral */
 } join_phrases[] = {
-    { "join", SQL_INNER },       { "inner join", SQL_INNER },
-    { "left join", SQL_LEFT },   { "left outer join", SQL_LEFT },
-    { "right join", SQL_RIGHT }, { "right outer join", SQL_RIGHT },
-    { "full join", SQL_FULL },   { "full outer join", SQL_FULL },
-    { "cross join", SQL_CROSS }, { 0 },
+    { "left join", SQL_LEFT },
+    { "join", SQL_INNER },
+    { "inner join", SQL_INNER },
+    { "left outer join", SQL_LEFT },
+    { "right join", SQL_RIGHT },
+    { "right outer join", SQL_RIGHT },
+    { "full join", SQL_FULL },
+    { "full outer join", SQL_FULL },
+    { "cross join", SQL_CROSS },
+    { "positional join", SQL_CROSS },
+    { "semi join", SQL_SEMI },
+    { "left semi join", SQL_SEMI },
+    { "anti join", SQL_ANTI },
+    { "left anti join", SQL_ANTI },
+    { "inner directed join", SQL_INNER },
+    { "left directed join", SQL_LEFT },
+    { "left outer directed join", SQL_LEFT },
+    { "cross apply", SQL_CROSS, true },
+    { "outer apply", SQL_CROSS, true },
+    { 0 },
 };
-
-bool sql_parse_column_list(sql_parser *p, sql_names *names)
-{
-    if (!sql_accept(p, "("))
-        return true;
-    do {
-        const char *name = sql_parse_name(p, "the name of a column");
-        if (!name || (sql_token_is_name(p->token) && !sql_parse_enclosed_type(p)))
-            return false;
-        SQL_APPEND(p->arena, *names, name);
-    } while (sql_accept(p, ","));
-    return sql_expect(p, ")");
-}
-
-static bool parse_xml_column(sql_parser *p, sql_from *from, sql_expr *call)
-{
-    const char *name = sql_parse_name(p, "the name of a column");
-    if (!name || !(sql_accept(p, "for ordinality") || sql_parse_type(p)))
-        return false;
-    while (sql_accept_any(p, DW_LIST("path", "default")))
-        if (!sql_adopt(call, sql_parse_arithmetic(p)))
-            return false;
-    sql_accept_any(p, DW_LIST("not null", "null"));
-    SQL_APPEND(p->arena, from->declared, name);
-    return true;
-}
-
-/* xmltable('/row' passing document columns a text path 'a', ...) */
-static bool parse_xmltable(sql_parser *p, sql_from *from, const sql_token *first)
-{
-    sql_expr *call = sql_node(p, SQL_CALL, first->text, first);
-    if (!sql_expect(p, "(") || !sql_parse_operand(p, call) || !sql_expect(p, "passing") ||
-        !sql_parse_operand(p, call) || !sql_expect(p, "columns"))
-        return false;
-    do {
-        if (!parse_xml_column(p, from, call))
-            return false;
-    } while (sql_accept(p, ","));
-    from->call = sql_expect(p, ")") ? sql_finish(p, call) : NULL;
-    return from->call != NULL;
-}
-
-static bool parse_function(sql_parser *p, sql_from *from, const sql_token *first)
-{
-    from->kind = SQL_FROM_FUNCTION;
-    if (sql_token_is(first, "xmltable ("))
-        return parse_xmltable(p, from, first);
-    from->call = sql_parse_call(p, first);
-    from->ordinality = from->call && sql_accept(p, "with ordinality");
-    return from->call != NULL;
-}
-
-static bool parse_relation_or_function(sql_parser *p, sql_from *from)
-{
-    if (p->token->word_class == WORD_RESERVED)
-        sql_accept(p, "only");
-    const sql_token *first = p->token;
-    dw_sql_relation *relation = &from->relation;
-    relation->name = sql_parse_name(p, "a table");
-    while (relation->name && !relation->database && sql_accept(p, ".")) {
-        relation->database = relation->schema;
-        relation->schema = relation->name;
-        relation->name = sql_parse_label(p, "a table");
-    }
-    if (!relation->name)
-        return false;
-    if (sql_at(p, "("))
-        return parse_function(p, from, first);
-
-    from->kind = SQL_FROM_RELATION;
-    relation->span = sql_span_from(p, first);
-    relation->name_span = p->token[-1].span;
-    SQL_APPEND(p->arena, p->references, ((sql_reference){ from, relation->schema ? NULL : first->key }));
-    return true;
-}
-
-static bool parse_unaliased_item(sql_parser *p, sql_from *from)
-{
-    if (sql_at_subquery(p)) {
-        from->kind = SQL_FROM_QUERY;
-        from->query = sql_parse_subquery(p);
-        return from->query != NULL;
-    }
-    if (!sql_accept(p, "("))
-        return parse_relation_or_function(p, from);
-
-    from->kind = SQL_FROM_JOINS;
-    if (!sql_descend(p) || !sql_parse_from(p, &from->joins))
-        return false;
-    sql_ascend(p);
-    return sql_expect(p, ")");
-}
-
-static bool parse_sample(sql_parser *p)
-{
-    if (!sql_accept(p, "tablesample"))
-        return true;
-    if (!sql_parse_name(p, "a sampling method") || !sql_expect(p, "(") || !sql_parse_expr(p) || !sql_expect(p, ")"))
-        return false;
-    return !sql_accept(p, "repeatable (") || (sql_parse_expr(p) && sql_expect(p, ")"));
-}
-
-static sql_from *parse_item(sql_parser *p)
-{
-    const sql_token *first = p->token;
-    sql_from *from = dw_arena_alloc(p->arena, 1, sizeof *from);
-    from->lateral = sql_accept(p, "lateral");
-    if (!parse_unaliased_item(p, from) || !sql_parse_alias(p, &from->alias))
-        return NULL;
-    if ((from->alias && !sql_parse_column_list(p, &from->columns)) || !parse_sample(p))
-        return NULL;
-    from->relation.has_alias = from->alias != NULL;
-    from->span = sql_span_from(p, first);
-    return from;
-}
 
 static const struct join_phrase *next_join(const sql_parser *p)
 {
-    const sql_token *token = sql_at(p, "natural") ? p->token + 1 : p->token;
-    for (const struct join_phrase *join = join_phrases; join->phrase; join++)
+    const sql_token *token = sql_at(p, "natural") || sql_at(p, "asof") ? p->token + 1 : p->token;
+    for (const struct join_phrase *join = join_phrases; token->kind == TOKEN_WORD && join->phrase; join++)
         if (sql_token_is(token, join->phrase))
             return join;
     return NULL;
@@ -138,6 +39,8 @@ static const struct join_phrase *next_join(const sql_parser *p)
 
 static bool parse_join_condition(sql_parser *p, sql_join *join)
 {
+    if (sql_accept(p, "match_condition (") && !((join->match_condition = sql_parse_expr(p)) && sql_expect(p, ")")))
+        return false;
     if (sql_accept(p, "on")) {
         join->on = sql_parse_expr(p);
         return join->on != NULL;
@@ -148,54 +51,105 @@ static bool parse_join_condition(sql_parser *p, sql_join *join)
     if (!sql_parse_column_list(p, &join->using))
         return false;
     for (size_t i = 0; i < join->using.count; i++)
-        SQL_APPEND(p->arena, p->sql->column_names, join->using.items[i]);
+        DW_PUSH(p->arena, p->sql->column_names, join->using.items[i].name->text);
     return true;
 }
 
-static bool parse_joins(sql_parser *p, sql_joins *joins);
-
 /* Reads the `b join c on x` of `a join b join c on x on y` as if it were in parentheses. */
-static const sql_from *parse_stacked_joins(sql_parser *p, const sql_from *item)
+static sql_from *parse_stacked_joins(sql_parser *p, const sql_from *item)
 {
-    sql_from *group = dw_arena_alloc(p->arena, 1, sizeof *group);
+    sql_from *group = sql_new_from(p);
     group->kind = SQL_FROM_JOINS;
-    SQL_APPEND(p->arena, group->joins, ((sql_join){ .span = item->span, .kind = SQL_COMMA, .item = item }));
-    if (!sql_descend(p) || !parse_joins(p, &group->joins))
+    DW_PUSH(p->arena, group->joins, (sql_join){ .span = item->span, .kind = SQL_COMMA, .item = item });
+    if (!sql_descend(p) || !sql_parse_joins(p, &group->joins))
         return NULL;
     sql_ascend(p);
     group->span = (dw_span){ item->span.start, p->token[-1].span.end };
     return group;
 }
 
-static bool parse_joins(sql_parser *p, sql_joins *joins)
+static bool parse_join(sql_parser *p, const struct join_phrase *phrase, sql_join *join)
 {
-    for (const struct join_phrase *next; (next = next_join(p));) {
-        const sql_token *first = p->token;
-        sql_join join = { .kind = next->kind, .natural = sql_accept(p, "natural") };
-        sql_accept(p, next->phrase);
-        join.item = parse_item(p);
+    join->natural = sql_accept(p, "natural");
+    join->asof = sql_accept(p, "asof");
+    join->kind = join->asof && sql_has(p->dialect, SQL_OUTER_ASOF) ? SQL_LEFT : phrase->kind;
+    sql_accept(p, phrase->phrase);
+    sql_from *item = sql_parse_table(p);
+    if (!item)
+        return false;
+    item->lateral |= phrase->applies;
 
-        bool stackable = sql_has(p->dialect, SQL_STACKED_JOINS);
-        bool conditional = !join.natural && !(stackable && join.kind == SQL_CROSS);
-        if (join.item && conditional && stackable && next_join(p))
-            join.item = parse_stacked_joins(p, join.item);
-        if (!join.item || (conditional && !parse_join_condition(p, &join)))
+    bool stackable = sql_has(p->dialect, SQL_STACKED_JOINS);
+    bool conditional = !join->natural && !(stackable && join->kind == SQL_CROSS);
+    join->item = conditional && stackable && next_join(p) ? parse_stacked_joins(p, item) : item;
+    return join->item && (!conditional || parse_join_condition(p, join));
+}
+
+/* lateral view outer explode(a) x as b, c */
+static bool parse_lateral_view(sql_parser *p, sql_join *join)
+{
+    sql_accept(p, "outer");
+    const sql_token *first = p->token;
+    sql_from *view = sql_parse_bare_table(p);
+    if (!view)
+        return false;
+    if (!sql_at(p, "as") && !sql_parse_alias(p, &view->alias))
+        return false;
+    if (sql_accept(p, "as")) {
+        do {
+            if (!sql_parse_mention(p, &view->columns))
+                return false;
+        } while (sql_accept(p, ","));
+    }
+    view->span = sql_span_from(p, first);
+    *join = (sql_join){ .kind = SQL_CROSS, .item = view };
+    return true;
+}
+
+/* A PIVOT after a join condition takes all of the joins before it. */
+static bool parse_reshaped_joins(sql_parser *p, sql_joins *joins, sql_join *join)
+{
+    sql_from *group = sql_new_from(p);
+    *group = (sql_from){ SQL_FROM_JOINS, .joins = *joins };
+    group->span = (dw_span){ joins->items[0].span.start, p->token[-1].span.end };
+    *joins = (sql_joins){ 0 };
+    *join = (sql_join){ .kind = SQL_COMMA, .item = sql_parse_table_suffixes(p, group, p->token) };
+    return join->item != NULL;
+}
+
+static bool at_reshaping(const sql_parser *p)
+{
+    return sql_has(p->dialect, SQL_TABLE_SUFFIXES) &&
+           sql_token_is_any(p->token, DW_LIST("pivot (", "unpivot (", "unpivot include", "unpivot exclude"));
+}
+
+bool sql_parse_joins(sql_parser *p, sql_joins *joins)
+{
+    for (;;) {
+        const sql_token *first = p->token;
+        const struct join_phrase *phrase = next_join(p);
+        sql_join join = { 0 };
+        if (!phrase && !sql_at(p, "lateral view") && !at_reshaping(p))
+            return true;
+        bool parsed = phrase                          ? parse_join(p, phrase, &join)
+                      : sql_accept(p, "lateral view") ? parse_lateral_view(p, &join)
+                                                      : parse_reshaped_joins(p, joins, &join);
+        if (!parsed)
             return false;
         join.span = sql_span_from(p, first);
-        SQL_APPEND(p->arena, *joins, join);
+        DW_PUSH(p->arena, *joins, join);
     }
-    return true;
 }
 
 bool sql_parse_from(sql_parser *p, sql_joins *joins)
 {
     do {
-        const sql_from *item = parse_item(p);
+        const sql_from *item = sql_parse_table(p);
         if (!item)
             return false;
-        SQL_APPEND(p->arena, *joins, ((sql_join){ .span = item->span, .kind = SQL_COMMA, .item = item }));
-        if (!parse_joins(p, joins))
+        DW_PUSH(p->arena, *joins, (sql_join){ .span = item->span, .kind = SQL_COMMA, .item = item });
+        if (!sql_parse_joins(p, joins))
             return false;
-    } while (sql_accept(p, ","));
+    } while (sql_accept_comma(p));
     return true;
 }

@@ -1,170 +1,150 @@
-/* Queries: WITH, set operations, SELECT, VALUES, and the clauses that follow them. */
+/* Queries: WITH, set operations, VALUES, and the clauses that follow them. */
 #include "libdw/sql/parser.h"
 
-typedef sql_expr *expr_parser(sql_parser *p);
-
-static sql_query *new_query(sql_parser *p)
+sql_query *sql_new_query(sql_parser *p)
 {
     return dw_arena_alloc(p->arena, 1, sizeof(sql_query));
 }
 
-static bool parse_into(sql_parser *p, expr_parser *parse_one, sql_exprs *list)
-{
-    const sql_expr *expr = parse_one(p);
-    if (expr)
-        SQL_APPEND(p->arena, *list, expr);
-    return expr != NULL;
-}
+/* Simple queries */
 
-static bool parse_list(sql_parser *p, expr_parser *parse_one, sql_exprs *list)
-{
-    do {
-        if (!parse_into(p, parse_one, list))
-            return false;
-    } while (sql_accept(p, ","));
-    return true;
-}
-
-/* SELECT */
-
-static bool parse_distinct(sql_parser *p, sql_select *select)
-{
-    if (sql_accept(p, "distinct on ("))
-        return parse_list(p, sql_parse_expr, &select->distinct_on) && sql_expect(p, ")");
-    select->distinct = !sql_accept(p, "all") && sql_accept(p, "distinct");
-    return true;
-}
-
-static bool parse_items(sql_parser *p, sql_select *select)
-{
-    do {
-        const sql_token *first = p->token;
-        sql_item item = { .expr = sql_accept(p, "*") ? sql_node(p, SQL_STAR, NULL, first) : sql_parse_expr(p) };
-        if (!item.expr || (item.expr->kind != SQL_STAR && !sql_parse_alias(p, &item.name)))
-            return false;
-        item.span = sql_span_from(p, first);
-        SQL_APPEND(p->arena, select->items, item);
-    } while (sql_accept(p, ","));
-    return true;
-}
-
-static bool parse_condition(sql_parser *p, const char *keyword, const sql_expr **condition)
-{
-    if (!sql_accept(p, keyword))
-        return true;
-    *condition = sql_parse_expr(p);
-    return *condition != NULL;
-}
-
-/* ROLLUP and CUBE need no rule: they read as calls. */
-static sql_expr *parse_group_key(sql_parser *p)
-{
-    const sql_token *first = p->token;
-    if (sql_accept(p, "( )"))
-        return sql_node(p, SQL_CONSTANT, NULL, first);
-    if (!sql_accept(p, "grouping sets ("))
-        return sql_parse_expr(p);
-
-    sql_expr *sets = sql_node(p, SQL_OPERATION, "grouping sets", first);
-    do {
-        if (!sql_accept(p, "( )") && !sql_parse_operand(p, sets))
-            return NULL;
-    } while (sql_accept(p, ","));
-    return sql_expect(p, ")") ? sql_finish(p, sets) : NULL;
-}
-
-static bool parse_group_by(sql_parser *p, sql_select *select)
-{
-    return !sql_accept_any(p, DW_LIST("group by distinct", "group by")) ||
-           parse_list(p, parse_group_key, &select->group_by);
-}
-
-static bool parse_windows(sql_parser *p, sql_select *select)
-{
-    if (!sql_accept(p, "window"))
-        return true;
-    do {
-        const sql_token *first = p->token;
-        sql_item window = { .name = sql_parse_name(p, "the name of a window") };
-        window.expr = window.name && sql_expect(p, "as") ? sql_parse_window(p) : NULL;
-        if (!window.expr)
-            return false;
-        window.span = sql_span_from(p, first);
-        SQL_APPEND(p->arena, select->windows, window);
-    } while (sql_accept(p, ","));
-    return true;
-}
-
-static bool parse_select(sql_parser *p, sql_query *query)
-{
-    sql_select *select = dw_arena_alloc(p->arena, 1, sizeof *select);
-    query->kind = SQL_SELECT;
-    query->select = select;
-    if (!parse_distinct(p, select) || !parse_items(p, select))
-        return false;
-    if (sql_accept(p, "from") && !sql_parse_from(p, &select->from))
-        return false;
-    if (!parse_condition(p, "where", &select->where) || !parse_group_by(p, select) ||
-        !parse_condition(p, "having", &select->having))
-        return false;
-    /* Dialects differ on whether WINDOW comes before QUALIFY or after. */
-    return parse_windows(p, select) && parse_condition(p, "qualify", &select->qualify) && parse_windows(p, select);
-}
-
-/* VALUES and set operations */
-
+/* A row of one cell can go without parentheses. */
 static sql_expr *parse_row(sql_parser *p)
 {
-    sql_expr *row = sql_node(p, SQL_OPERATION, "row", p->token);
-    return sql_expect(p, "(") && sql_parse_operands(p, row) && sql_expect(p, ")") ? sql_finish(p, row) : NULL;
+    sql_expr *row = sql_node(p, SQL_ROW, NULL, p->token);
+    if (!sql_accept_any(p, DW_LIST("(", "row (")))
+        return sql_parse_operand(p, row) ? sql_finish(p, row) : NULL;
+    return sql_parse_operands(p, row) && sql_expect(p, ")") ? sql_finish(p, row) : NULL;
 }
 
-static void add_branch(sql_parser *p, sql_query *set, const sql_query *branch, bool compares_rows)
+sql_query *sql_parse_values(sql_parser *p)
 {
-    set->kind = SQL_SET_OPERATION;
-    SQL_APPEND(p->arena, set->branches, ((sql_branch){ branch, compares_rows }));
+    const sql_token *first = p->token++;
+    sql_query *query = sql_new_query(p);
+    query->kind = SQL_VALUES;
+    for (;; p->token++) {
+        if (!sql_parse_into(p, parse_row, &query->rows))
+            return NULL;
+        if (!sql_at(p, ",") || sql_token_ends_list(p->token + 1))
+            break;
+    }
+    sql_accept_comma(p);
+    query->span = sql_span_from(p, first);
+    return query;
+}
+
+static bool allows_subquery(sql_parser *p)
+{
+    return !p->lone_expression ||
+           sql_fail(p->sql, p->token->span.start, p->err, DW_E_REFUSED, "this expression may hold no subquery");
+}
+
+sql_query *sql_parse_table_query(sql_parser *p)
+{
+    if (!allows_subquery(p))
+        return NULL;
+    p->token++;
+    const sql_from *from = sql_descend(p) ? sql_parse_bare_table(p) : NULL;
+    sql_ascend(p);
+    return from ? sql_select_all(p, from) : NULL;
+}
+
+static sql_query *parse_enclosed_query(sql_parser *p)
+{
+    sql_branch only = { sql_parse_subquery(p) };
+    if (!only.query)
+        return NULL;
+    sql_query *query = sql_new_query(p);
+    query->kind = SQL_SET_OPERATION;
+    DW_PUSH(p->arena, query->branches, only);
+    return query;
+}
+
+/* Each starts at its phrase. */
+static const struct query_form {
+    const char *phrase;
+    sql_query *(*parse)(sql_parser *p);
+    sql_feature feature;
+} forms[] = {
+    { "select", sql_parse_select },
+    { "(", parse_enclosed_query },
+    { "values", sql_parse_values },
+    { "table", sql_parse_table_query },
+    { "from", sql_parse_select, SQL_FROM_FIRST },
+    { "pivot", sql_parse_pivot_statement, SQL_PIVOT_STATEMENTS },
+    { "pivot_wider", sql_parse_pivot_statement, SQL_PIVOT_STATEMENTS },
+    { "unpivot", sql_parse_pivot_statement, SQL_PIVOT_STATEMENTS },
+    { 0 },
+};
+
+static const struct query_form *form_at(const sql_parser *p, const sql_token *token)
+{
+    for (const struct query_form *form = forms; form->phrase; form++)
+        if (sql_token_is(token, form->phrase) && sql_has(p->dialect, form->feature))
+            return form;
+    return NULL;
 }
 
 static sql_query *parse_simple_query(sql_parser *p)
 {
     const sql_token *first = p->token;
-    sql_query *query = new_query(p);
-    if (sql_accept(p, "select")) {
-        if (!parse_select(p, query))
-            return NULL;
-    } else if (sql_accept(p, "values")) {
-        query->kind = SQL_VALUES;
-        if (!parse_list(p, parse_row, &query->rows))
-            return NULL;
-    } else if (sql_at(p, "(")) {
-        const sql_query *inner = sql_parse_subquery(p);
-        if (!inner)
-            return NULL;
-        add_branch(p, query, inner, false);
-    } else {
-        return sql_unexpected(p, "a query");
-    }
-    query->span = sql_span_from(p, first);
+    const struct query_form *form = form_at(p, first);
+    sql_query *query = form ? form->parse(p) : sql_unexpected(p, "a query");
+    if (query)
+        query->span = sql_span_from(p, first);
     return query;
 }
 
-static sql_query *parse_chain(sql_parser *p, const char *const *operators, sql_query *(*parse_branch)(sql_parser *))
+/* Set operations */
+
+/* The operator itself, past any words that say how its columns pair up. */
+static const sql_token *past_pairing(const sql_token *token)
+{
+    token += sql_token_is_any(token, DW_LIST("full", "left", "inner"));
+    return token + sql_token_is(token, "outer");
+}
+
+bool sql_at_set_operator(const sql_token *token)
+{
+    return token->kind == TOKEN_WORD &&
+           sql_token_is_any(past_pairing(token), DW_LIST("union", "except", "intersect", "minus"));
+}
+
+static bool at_intersect(const sql_token *token)
+{
+    return sql_token_is(past_pairing(token), "intersect");
+}
+
+bool sql_parse_set_operator(sql_parser *p, sql_branch *branch)
+{
+    const sql_token *first = p->token, *keyword = past_pairing(first);
+    branch->compares_rows = !sql_token_is(keyword, "union all");
+    p->token = keyword + 1;
+    sql_accept_any(p, DW_LIST("all", "distinct"));
+
+    bool is_inner = sql_token_is(first, "inner") || (first == keyword && sql_at(p, "corresponding"));
+    branch->by_name = sql_accept_any(p, DW_LIST("by name", "corresponding", "strict corresponding"));
+    branch->drops_left = is_inner;
+    branch->drops_right = is_inner || sql_token_is(first, "left");
+    return !branch->by_name || !sql_accept_any(p, DW_LIST("on", "by")) || sql_parse_column_list(p, &branch->only);
+}
+
+static sql_query *parse_chain(sql_parser *p, bool (*at_operator)(const sql_token *),
+                              sql_query *(*parse_branch)(sql_parser *))
 {
     const sql_token *first = p->token;
-    sql_query *branch = parse_branch(p);
-    if (!branch || !sql_token_is_any(p->token, operators))
-        return branch;
+    sql_query *query = parse_branch(p);
+    if (!query || !at_operator(p->token))
+        return query;
 
-    sql_query *set = new_query(p);
-    add_branch(p, set, branch, false);
-    while (sql_token_is_any(p->token, operators)) {
-        bool compares_rows = !sql_at(p, "union all");
-        p->token++;
-        sql_accept_any(p, DW_LIST("all", "distinct"));
-        branch = parse_branch(p);
-        if (!branch)
+    sql_query *set = sql_new_query(p);
+    set->kind = SQL_SET_OPERATION;
+    DW_PUSH(p->arena, set->branches, (sql_branch){ query });
+    while (at_operator(p->token)) {
+        sql_branch branch = { 0 };
+        if (!sql_parse_set_operator(p, &branch) || !(branch.query = parse_branch(p)))
             return NULL;
-        add_branch(p, set, branch, compares_rows);
+        DW_PUSH(p->arena, set->branches, branch);
     }
     set->span = sql_span_from(p, first);
     return set;
@@ -172,149 +152,181 @@ static sql_query *parse_chain(sql_parser *p, const char *const *operators, sql_q
 
 static sql_query *parse_intersection(sql_parser *p)
 {
-    return parse_chain(p, DW_LIST("intersect"), parse_simple_query);
+    return parse_chain(p, at_intersect, parse_simple_query);
 }
 
 static sql_query *parse_set_operations(sql_parser *p)
 {
-    return parse_chain(p, DW_LIST("union", "except", "intersect"),
+    return parse_chain(p, sql_at_set_operator,
                        sql_has(p->dialect, SQL_TIGHT_INTERSECT) ? parse_intersection : parse_simple_query);
 }
 
-/* LIMIT, OFFSET and FETCH */
+/* ORDER BY, LIMIT, OFFSET and FETCH */
 
-static bool accept_rows(sql_parser *p)
-{
-    return sql_accept_any(p, DW_LIST("rows", "row"));
-}
+static const char *const orderings[] = {
+    "order by", "order siblings by", "sort by", "cluster by", "distribute by", NULL
+};
 
-static bool parse_offset(sql_parser *p, sql_query *query)
+static bool parse_ordering(sql_parser *p, sql_query *query)
 {
-    if (!parse_into(p, sql_parse_expr, &query->limits))
-        return false;
-    accept_rows(p);
+    if (!sql_at(p, "all") || sql_token_is(p->token + 1, "("))
+        return sql_parse_list(p, sql_parse_sort_key, &query->order_by);
+    DW_PUSH(p->arena, query->order_by, sql_star_item(p, NULL, p->token++->span).expr);
+    sql_skip_sort_order(p);
     return true;
 }
 
-static bool parse_limit(sql_parser *p, sql_query *query)
+static bool parse_count(sql_parser *p, sql_query *query)
 {
-    if (sql_accept(p, "limit"))
-        return sql_accept(p, "all") || parse_list(p, sql_parse_expr, &query->limits);
-    if (!sql_accept_any(p, DW_LIST("fetch first", "fetch next")))
-        return true;
-    if (!accept_rows(p) && !parse_offset(p, query))
+    query->limited = true;
+    if (!sql_token_is_any(p->token, DW_LIST("row only", "rows only", "row with", "rows with")) &&
+        !sql_parse_list(p, sql_parse_expr, &query->limits))
         return false;
-    return sql_accept(p, "with ties") || sql_expect(p, "only");
+    sql_accept_any(p, DW_LIST("%", "percent"));
+    sql_accept_any(p, DW_LIST("rows", "row"));
+    return true;
 }
 
-static bool parse_tail(sql_parser *p, sql_query *query)
+bool sql_parse_tail(sql_parser *p, sql_query *query)
 {
-    if (sql_accept(p, "order by") && !parse_list(p, sql_parse_sort_key, &query->order_by))
-        return false;
-    if (sql_accept(p, "offset"))
-        return parse_offset(p, query) && parse_limit(p, query);
-    return parse_limit(p, query) && (!sql_accept(p, "offset") || parse_offset(p, query));
+    for (bool parsed = true; parsed;) {
+        if (p->token->kind != TOKEN_WORD)
+            return true;
+        if (sql_accept_any(p, orderings)) {
+            parsed = parse_ordering(p, query);
+        } else if (sql_accept_any(p, DW_LIST("limit all", "limit null"))) {
+            continue;
+        } else if (sql_accept_any(p, DW_LIST("limit", "offset"))) {
+            parsed = parse_count(p, query);
+        } else if (sql_accept_any(p, DW_LIST("fetch first", "fetch next", "fetch"))) {
+            parsed = parse_count(p, query);
+            sql_accept_any(p, DW_LIST("with ties", "only"));
+        } else {
+            return !query->select || sql_parse_windows(p, query->select);
+        }
+    }
+    return false;
 }
 
 /* WITH */
 
-typedef struct with_clause {
-    bool recursive;
-    sql_ctes ctes;
-    json_t *positions; /* in `ctes`, by the key of the name */
-} with_clause;
-
-static void with_clause_cleanup(with_clause *with)
+/* What these name is the CTE's own, so only the columns that they add matter. */
+static bool parse_search_and_cycle(sql_parser *p, sql_cte *cte)
 {
-    json_decref(with->positions);
+    while (sql_accept_any(p, DW_LIST("search depth first by", "search breadth first by", "cycle"))) {
+        while (!sql_accept(p, "set"))
+            if (!sql_skip_inert(p))
+                return false;
+        if (!sql_parse_mention(p, &cte->added))
+            return false;
+        if (sql_accept(p, "to") && !(sql_parse_term(p) && sql_expect(p, "default") && sql_parse_term(p)))
+            return false;
+        if (sql_accept(p, "using") && !sql_parse_mention(p, &cte->added))
+            return false;
+    }
+    return true;
 }
 
-static bool parse_cte(sql_parser *p, with_clause *with)
+static const sql_cte *parse_cte(sql_parser *p, const sql_token *with)
 {
     const sql_token *first = p->token;
+    size_t first_reference = p->references.count;
     sql_cte *cte = dw_arena_alloc(p->arena, 1, sizeof *cte);
     cte->name = sql_parse_name(p, "the name of a CTE");
-    if (!cte->name || !sql_parse_column_list(p, &cte->columns) || !sql_expect(p, "as"))
-        return false;
-    if (json_object_get(with->positions, first->key))
-        return sql_fail(p->sql, first->span.start, p->err, DW_E_INVALID, "two CTEs are named %s", cte->name);
+    if (!cte->name || (!sql_opens_subquery(p, p->token) && !sql_parse_column_list(p, &cte->columns)))
+        return NULL;
+    if (sql_accept(p, "using key") && !sql_skip_inert(p))
+        return NULL;
+    if (!sql_at(p, "(") && !sql_expect(p, "as"))
+        return NULL;
     sql_accept_any(p, DW_LIST("materialized", "not materialized"));
     cte->query = sql_parse_subquery(p);
-    if (!cte->query)
-        return false;
-
+    if (!cte->query || !parse_search_and_cycle(p, cte))
+        return NULL;
     cte->span = sql_span_from(p, first);
-    cte->number = p->sql->cte_count++;
-    json_object_set_new_nocheck(with->positions, first->key, json_integer((json_int_t)with->ctes.count));
-    SQL_APPEND(p->arena, with->ctes, cte);
-    return true;
+    return sql_define_cte(p, with, first, cte, first_reference) ? cte : NULL;
 }
 
-static bool parse_with(sql_parser *p, with_clause *with)
+static bool parse_ctes(sql_parser *p, const sql_token *with, sql_ctes *ctes)
 {
-    with->recursive = sql_accept(p, "recursive") || sql_has(p->dialect, SQL_ALWAYS_RECURSIVE);
-    with->positions = json_object();
+    bool trailing_commas = sql_has(p->dialect, SQL_TRAILING_COMMAS);
     do {
-        if (!parse_cte(p, with))
+        if (sql_at(p, "recursive") && sql_token_is_name(p->token + 1))
+            p->token++;
+        const sql_cte *cte = parse_cte(p, with);
+        if (!cte)
             return false;
-    } while (sql_accept(p, ","));
+        DW_PUSH(p->arena, *ctes, cte);
+    } while (sql_accept(p, ",") && !(trailing_commas && sql_token_is_any(p->token, DW_LIST("select", "from"))));
     return true;
 }
 
-/* Binds the relations of a query to its CTEs. That waits for the end of the query, since a recursive WITH may look
- * ahead; and as inner queries end first, their CTEs hide the outer ones. */
-static void bind_ctes(sql_parser *p, const with_clause *with, size_t first_reference)
+/* `(select ...) order by a` can sort by what the select list leaves out, so the clause goes to the query inside. */
+static sql_query *owner_of_tail(sql_query *query)
 {
-    for (size_t i = first_reference; i < p->references.count; i++) {
-        sql_from *from = p->references.items[i].from;
-        const char *key = p->references.items[i].key;
-        const json_t *position = key && !from->cte ? json_object_get(with->positions, key) : NULL;
-        if (!position)
-            continue;
-        const sql_cte *cte = with->ctes.items[json_integer_value(position)];
-        if (with->recursive || cte->span.end <= from->span.start) {
-            from->cte = cte;
-            from->relation.is_cte = true;
-        }
-    }
+    while (query->branches.count == 1 && !query->branches.items[0].query->limited)
+        query = (sql_query *)query->branches.items[0].query;
+    return query;
 }
 
 sql_query *sql_parse_query(sql_parser *p)
 {
     const sql_token *first = p->token;
+    const sql_expr *outer_each = p->each;
     size_t first_reference = p->references.count;
-    dw_auto(with_clause) with = { 0 };
-    if (!sql_descend(p) || (sql_accept(p, "with") && !parse_with(p, &with)))
+    sql_ctes ctes = { 0 };
+    if (!sql_descend(p) || (sql_accept(p, "with") && !parse_ctes(p, first, &ctes)))
         return NULL;
     sql_query *query = parse_set_operations(p);
-    if (!query || !parse_tail(p, query))
+    if (!query || !sql_parse_tail(p, owner_of_tail(query)))
+        return NULL;
+    if (sql_at(p, "|>") && sql_has(p->dialect, SQL_PIPES) && !(query = sql_parse_pipes(p, query)))
         return NULL;
     sql_ascend(p);
+    p->each = outer_each;
 
     query->span = sql_span_from(p, first);
-    query->ctes = with.ctes;
-    if (with.ctes.count)
-        bind_ctes(p, &with, first_reference);
+    query->ctes = ctes;
+    if (ctes.count)
+        sql_bind_ctes(p, first, sql_token_is(first + 1, "recursive") || sql_has(p->dialect, SQL_ALWAYS_RECURSIVE),
+                      first_reference);
     return query;
 }
 
-bool sql_at_subquery(const sql_parser *p)
+/* Subqueries */
+
+static bool starts_query(const sql_parser *p, const sql_token *token)
 {
-    if (!sql_at(p, "("))
+    if (sql_token_is(token, "with"))
+        return !sql_token_is(token + 1, "(");
+    if (!form_at(p, token))
+        return false;
+    /* The others are good names too. */
+    const sql_token *next = token + 1;
+    if (sql_token_is(token, "table"))
+        return sql_token_is_name(next);
+    return token->traits & WORD_RESERVED || sql_token_is(next, "(") || sql_token_is_name(next) ||
+           next->kind == TOKEN_NUMBER || next->kind == TOKEN_STRING;
+}
+
+bool sql_opens_subquery(const sql_parser *p, const sql_token *token)
+{
+    if (!sql_token_is(token, "("))
         return false;
     /* In `((select 1) union ...)` the outer pair holds a query, and in `((select 1) + 1)` it does not. */
-    const sql_token *inside = p->token + 1;
-    for (; sql_token_is(inside, "("); inside++)
-        if (!sql_token_is_any(inside + inside->reach + 1,
-                              DW_LIST(")", "union", "except", "intersect", "order by", "limit", "offset", "fetch")))
+    for (token++; sql_token_is(token, "("); token++) {
+        const sql_token *after = sql_token_after(token);
+        if (!sql_at_set_operator(after) &&
+            !sql_token_is_any(after, DW_LIST(")", "order by", "limit", "offset", "fetch", "|>")))
             return false;
-    return sql_token_is_any(inside, DW_LIST("select", "with", "values ("));
+    }
+    return starts_query(p, token);
 }
 
 sql_query *sql_parse_subquery(sql_parser *p)
 {
-    if (p->lone_expression)
-        return sql_fail(p->sql, p->token->span.start, p->err, DW_E_REFUSED, "this expression may hold no subquery");
+    if (!allows_subquery(p))
+        return NULL;
     sql_query *query = sql_expect(p, "(") ? sql_parse_query(p) : NULL;
     return query && sql_expect(p, ")") ? query : NULL;
 }

@@ -14,23 +14,16 @@ static const char *const writing_phrases[] = {
     "vacuum",    NULL,
 };
 
-/* How many tokens `phrase` covers from `first`, or 0 if it is not there. */
-static size_t phrase_length(const sql_token *first, const char *phrase)
+size_t sql_phrase_length(const sql_token *first, const char *phrase)
 {
-    for (const sql_token *token = first;; token++, phrase++) {
-        if (token->kind != TOKEN_WORD && token->kind != TOKEN_OPERATOR && token->kind != TOKEN_PUNCTUATION)
-            return 0;
+    for (const sql_token *token = first; *token->key; token++, phrase++) {
         for (const char *key = token->key; *key; key++, phrase++)
             if (*key != *phrase)
                 return 0;
         if (*phrase != ' ')
             return *phrase ? 0 : (size_t)(token - first) + 1;
     }
-}
-
-bool sql_token_is(const sql_token *token, const char *phrase)
-{
-    return phrase_length(token, phrase) > 0;
+    return 0;
 }
 
 bool sql_token_is_any(const sql_token *token, const char *const *phrases)
@@ -40,28 +33,27 @@ bool sql_token_is_any(const sql_token *token, const char *const *phrases)
     return *phrases != NULL;
 }
 
-bool sql_token_is_name(const sql_token *token)
-{
-    return token->kind == TOKEN_QUOTED_NAME || (token->kind == TOKEN_WORD && token->word_class != WORD_RESERVED);
-}
-
-bool sql_at(const sql_parser *p, const char *phrase)
-{
-    return sql_token_is(p->token, phrase);
-}
-
-bool sql_accept(sql_parser *p, const char *phrase)
-{
-    size_t length = phrase_length(p->token, phrase);
-    p->token += length;
-    return length > 0;
-}
-
 bool sql_accept_any(sql_parser *p, const char *const *phrases)
 {
     while (*phrases && !sql_accept(p, *phrases))
         phrases++;
     return *phrases != NULL;
+}
+
+bool sql_token_ends_list(const sql_token *token)
+{
+    static const char *const closers[] = { ")",        "]",     "}",         ",",      ";",
+                                           "|>",       "from",  "where",     "having", "group by",
+                                           "order by", "union", "intersect", "except", NULL };
+    if (token->kind != TOKEN_WORD || token->traits & WORD_RESERVED)
+        return token->kind == TOKEN_END || sql_token_is_any(token, closers);
+    return (sql_token_is(token, "limit") && token[1].kind == TOKEN_NUMBER) ||
+           (sql_token_is(token, "qualify") && sql_token_is_name(token + 1));
+}
+
+bool sql_accept_comma(sql_parser *p)
+{
+    return sql_accept(p, ",") && !(sql_has(p->dialect, SQL_TRAILING_COMMAS) && sql_token_ends_list(p->token));
 }
 
 bool sql_expect(sql_parser *p, const char *phrase)
@@ -93,10 +85,7 @@ void sql_report_unexpected(sql_parser *p, const char *expected)
 
 bool sql_descend(sql_parser *p)
 {
-    if (++p->depth <= DW_SQL_MAX_DEPTH)
-        return true;
-    return sql_fail(p->sql, p->token->span.start, p->err, DW_E_LIMIT, "the SQL nests more than %d levels deep",
-                    DW_SQL_MAX_DEPTH);
+    return ++p->depth <= DW_SQL_MAX_DEPTH || sql_fail_too_deep(p->sql, p->token->span.start, p->err);
 }
 
 void sql_ascend(sql_parser *p)
@@ -104,25 +93,16 @@ void sql_ascend(sql_parser *p)
     p->depth--;
 }
 
-const char *sql_parse_name(sql_parser *p, const char *expected)
+bool sql_skip_inert(sql_parser *p)
 {
-    return sql_token_is_name(p->token) ? p->token++->text : sql_unexpected(p, expected);
-}
-
-const char *sql_parse_label(sql_parser *p, const char *expected)
-{
-    return p->token->kind == TOKEN_WORD ? p->token++->text : sql_parse_name(p, expected);
-}
-
-bool sql_parse_alias(sql_parser *p, const char **alias)
-{
-    bool announced = sql_accept(p, "as");
-    bool plain = sql_token_is_name(p->token) && p->token->word_class == WORD_FREE;
-    if (plain || (p->token->kind == TOKEN_STRING && sql_has(p->dialect, SQL_STRING_ALIASES)))
-        *alias = p->token++->text;
-    else if (announced)
-        *alias = sql_parse_label(p, "an alias");
-    return !announced || *alias;
+    if (sql_token_is_any(p->token, DW_LIST(")", "]", "}")) ||
+        (!p->token->reach && sql_token_is_any(p->token, DW_LIST("(", "[", "{"))))
+        return sql_unexpected(p, "brackets that pair up");
+    for (const sql_token *end = sql_token_after(p->token); p->token < end; p->token++)
+        if (p->token->kind == TOKEN_END || (p->token->kind == TOKEN_PARAMETER && p->lone_expression) ||
+            sql_token_is_any(p->token, DW_LIST(";", "select")) || sql_opens_subquery(p, p->token))
+            return sql_unexpected(p, "a name or a constant");
+    return true;
 }
 
 static bool parse_whole_query(sql_parser *p)
@@ -131,8 +111,7 @@ static bool parse_whole_query(sql_parser *p)
     if (!p->sql->query)
         return false;
     p->sql->span = p->sql->query->span;
-    for (size_t i = 0; i < p->references.count; i++)
-        SQL_APPEND(p->arena, p->sql->relations, p->references.items[i].from->relation);
+    sql_list_relations(p);
 
     if (sql_accept(p, ";") && p->token->kind != TOKEN_END)
         return sql_fail(p->sql, p->token->span.start, p->err, DW_E_REFUSED,
@@ -160,6 +139,7 @@ static dw_sql *parse(const char *text, const char *dialect, bool (*parse_whole)(
 
     dw_auto(dw_sql) *sql = dw_alloc(1, sizeof *sql);
     sql->text = dw_arena_strndup(&sql->arena, text, length);
+    sql->names.arena = &sql->arena;
     sql->dialect = sql_dialect_named(dialect);
     dw_autofree sql_token *tokens = sql_lex(sql, err);
     if (!tokens)

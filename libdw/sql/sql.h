@@ -15,7 +15,7 @@ typedef struct dw_span {
 typedef struct dw_sql dw_sql;
 
 /* Parses exactly one query that only reads; a closing semicolon is allowed. `dialect` is dbt's adapter type, and an
- * unknown one or NULL means standard SQL. Errors give the line and column: DW_E_REFUSED for a write, a lock or a
+ * unknown one or NULL gets a permissive dialect. Errors give the line and column: DW_E_REFUSED for a write, a lock or a
  * second statement, DW_E_INVALID for bad syntax. What a function does when it is called is not checked. */
 dw_sql *dw_sql_parse(const char *text, const char *dialect, dw_error *err);
 /* Parses exactly one expression, such as `sum(amount)`. It may hold no subquery and no parameter. */
@@ -47,7 +47,8 @@ typedef struct dw_sql_table {
 } dw_sql_table;
 
 /* Returns false for a relation that it does not know; what is read from such a table is left out of the lineage.
- * It is asked about CTE references too, and one that it claims is a table: nothing inside that CTE is traced. */
+ * It is asked about CTE references too, perhaps twice, and one that it claims is a table: nothing inside that CTE is
+ * traced. */
 typedef bool dw_sql_lookup_fn(void *ctx, const dw_sql_relation *relation, dw_sql_table *table);
 
 typedef struct dw_sql_source {
@@ -55,6 +56,7 @@ typedef struct dw_sql_source {
     const char *column; /* as that table spells it, where its columns are known */
     bool copied;        /* the value is only renamed, cast or parenthesised on its way, so a key stays a key */
     bool masked;        /* a default hides its nulls on the way, as in coalesce(x, 0) */
+    bool unlisted;      /* the table's known columns lack it: they are stale, or the query is broken */
     dw_span span;       /* where the text reads it from the table: its name, or else the star that brings it */
 } dw_sql_source;
 
@@ -94,7 +96,11 @@ typedef struct dw_sql_lineage {
      * fails without any one of them. */
     const dw_sql_source *named;
     size_t named_count;
+    /* Tables whose columns are not known, though all of them decide which rows come out, as in `select distinct *`.
+     * `uses` has only those of their columns that the text names. */
+    const char *const *wholly_used;
+    size_t wholly_used_count;
 } dw_sql_lineage;
 
-/* Resolves names without regard to case. Fails, naming the cause, where a star or a column cannot be resolved. */
+/* Resolves names without regard to case. Fails, naming the cause, where the answer would be a guess. */
 const dw_sql_lineage *dw_sql_trace(dw_sql *sql, dw_sql_lookup_fn *lookup, void *ctx, dw_error *err);

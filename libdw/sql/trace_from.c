@@ -1,137 +1,78 @@
 /* Fills a scope from a FROM clause, and notes the keys of its joins. */
 #include "libdw/sql/tracer.h"
 
-static sql_shape unexpanded(sql_tracer *t, const char *name, sql_value *value)
+static sql_shape *trace_relation(sql_tracer *t, sql_source *source)
 {
-    sql_shape shape = { 0 };
-    sql_add_column(t, &shape, (sql_column){ .value = value, .nickname = name });
-    return shape;
-}
-
-/* Applies the (a, b) after an alias. From an unexpanded star on, nobody can say which column a name takes. */
-static bool rename_columns(sql_tracer *t, sql_shape *shape, sql_names names, size_t offset)
-{
-    if (!names.count)
-        return true;
-    sql_shape renamed = { 0 };
-    size_t used = 0;
-    for (; used < names.count && used < shape->count && shape->items[used].name; used++)
-        sql_add_column(t, &renamed, (sql_column){ names.items[used], shape->items[used].value });
-    if (used < names.count && used == shape->count)
-        return sql_fail(t->sql, offset, t->err, DW_E_INVALID, "%zu names are given for %zu columns", names.count,
-                        shape->count);
-
-    sql_shape rest = { shape->items + used, shape->count - used };
-    sql_value *any = sql_whole_row(t, rest);
-    for (size_t i = used; i < names.count; i++)
-        sql_add_column(t, &renamed, (sql_column){ names.items[i], any });
-    for (size_t i = 0; i < rest.count; i++)
-        sql_add_column(t, &renamed, rest.items[i]);
-    *shape = renamed;
-    return true;
-}
-
-static bool trace_relation(sql_tracer *t, const sql_from *from, sql_shape *shape)
-{
-    dw_sql_table known = { 0 };
-    if (t->lookup && t->lookup(t->ctx, &from->relation, &known))
-        *shape = sql_table_shape(t, &known, from->relation.name);
-    else if (from->cte)
-        return sql_trace_cte(t, from->cte, shape) &&
-               rename_columns(t, shape, from->cte->columns, from->cte->span.start);
-    else
-        *shape = unexpanded(t, from->relation.name, sql_new_computed(t));
-    return true;
-}
-
-/* The names of a function's columns: those written, then those it has of itself. None if we know of neither. */
-static sql_names function_columns(sql_tracer *t, const sql_from *from)
-{
-    const sql_table_function *function = t->sql->dialect->table_functions;
-    while (function->name && !dw_equal_fold(function->name, from->call->text))
-        function++;
-
-    sql_names names = { 0 };
-    for (size_t i = 0; i < from->declared.count; i++)
-        SQL_APPEND(t->scratch, names, from->declared.items[i]);
-    if (function->name && !function->columns)
-        SQL_APPEND(t->scratch, names, from->alias ? from->alias : function->name);
-    for (const char *const *name = function->columns; name && *name; name++)
-        SQL_APPEND(t->scratch, names, *name);
-    if (function->name && from->ordinality)
-        SQL_APPEND(t->scratch, names, "ordinality");
-
-    if (from->columns.count >= names.count)
-        return from->columns;
-    for (size_t i = 0; i < from->columns.count; i++)
-        names.items[i] = from->columns.items[i];
-    return names;
-}
-
-/* Every column is computed from every argument. */
-static bool trace_function(sql_tracer *t, sql_scope *scope, const sql_from *from, sql_shape *shape)
-{
-    sql_value *arguments = sql_trace_expr(t, scope, from->call);
-    if (!arguments)
-        return false;
-    sql_names names = function_columns(t, from);
-    if (!names.count)
-        *shape = unexpanded(t, from->call->text, arguments);
-    /* The alias of a function with one column names that column too. */
-    const char *nickname = names.count == 1 ? from->alias : NULL;
-    for (size_t i = 0; i < names.count; i++)
-        sql_add_column(t, shape, (sql_column){ names.items[i], arguments, nickname });
-    return true;
+    const sql_from *from = source->from;
+    const sql_table *table = sql_look_up(t, from);
+    if (table)
+        return table->shape;
+    source->is_cte = from->cte != NULL;
+    if (from->cte)
+        return sql_trace_cte(t, from->cte);
+    return sql_unexpanded(t, from->path.items[from->path.count - 1].name, sql_new_computed(t));
 }
 
 /* An alias on joins in parentheses makes one source of them, and hides those inside. */
-static bool trace_aliased_joins(sql_tracer *t, sql_scope *scope, const sql_from *from, sql_shape *shape)
+static sql_shape *trace_aliased_joins(sql_tracer *t, sql_scope *scope, const sql_from *from)
 {
-    sql_scope inner = { .outer = scope };
-    if (!sql_trace_from(t, &inner, from->joins))
-        return false;
-    *shape = inner.columns;
-    return true;
+    sql_scope inner = sql_new_scope(t, scope);
+    return sql_trace_from(t, &inner, from->joins) ? sql_without(t, inner.columns, NULL, &from->span) : NULL;
 }
 
-static bool trace_shape(sql_tracer *t, sql_scope *scope, const sql_from *from, sql_shape *shape)
+static sql_shape *trace_shape(sql_tracer *t, sql_scope *scope, sql_source *source)
 {
-    bool traced = false;
+    const sql_from *from = source->from;
     switch (from->kind) {
-    case SQL_FROM_FUNCTION:
-        return trace_function(t, scope, from, shape);
     case SQL_FROM_RELATION:
-        traced = trace_relation(t, from, shape);
-        break;
+        return trace_relation(t, source);
     case SQL_FROM_QUERY:
-        traced = sql_trace_query(t, from->lateral ? scope : scope->outer, from->query, shape);
-        break;
+        return sql_trace_query(t, from->lateral || sql_traces(t, SQL_IMPLICIT_LATERAL) ? scope : scope->outer,
+                               from->query);
     case SQL_FROM_JOINS:
-        traced = trace_aliased_joins(t, scope, from, shape);
-        break;
+        return trace_aliased_joins(t, scope, from);
+    default:
+        return sql_trace_reshaping(t, scope, from);
     }
-    return traced && rename_columns(t, shape, from->columns, from->span.start);
 }
 
-static bool add_item(sql_tracer *t, sql_scope *scope, const sql_join *join)
+/* The columns of a scope are those of its first source until there is a second, so most are never copied. */
+static void add_columns(sql_tracer *t, sql_scope *scope, sql_shape *added)
 {
-    const sql_from *from = join->item;
+    if (!scope->sources.count) {
+        scope->columns = added;
+        return;
+    }
+    if (scope->sources.count == 1) {
+        const sql_shape *first = scope->columns;
+        scope->columns = sql_new_shape(t);
+        scope->columns->fallback = first->fallback;
+        sql_reserve_columns(t, scope->columns, first->count + added->count);
+        for (size_t i = 0; i < first->count; i++)
+            sql_add_column(t, scope->columns, first->items[i]);
+    }
+    sql_reserve_columns(t, scope->columns, added->count);
+    for (size_t i = 0; i < added->count; i++) {
+        sql_column column = added->items[i];
+        column.source = (uint32_t)scope->sources.count;
+        sql_add_column(t, scope->columns, column);
+    }
+    sql_add_fallback(t, scope->columns, added->fallback);
+}
+
+bool sql_add_source(sql_tracer *t, sql_scope *scope, const sql_from *from, bool is_product)
+{
     if (from->kind == SQL_FROM_JOINS && !from->alias)
         return sql_trace_from(t, scope, from->joins);
 
-    sql_source source = { .name = from->alias, .is_product = join->kind == SQL_COMMA || join->kind == SQL_CROSS };
-    if (!from->alias) {
-        source.name = from->relation.name;
-        source.schema = from->relation.schema;
-    }
-    if (!trace_shape(t, scope, from, &source.shape))
+    sql_source source = { from, .is_product = is_product };
+    source.shape = from->call ? sql_trace_function(t, scope, from)
+                              : sql_rename_columns(t, trace_shape(t, scope, &source), from->columns);
+    if (!source.shape)
         return false;
-    for (size_t i = 0; i < source.shape.count; i++) {
-        sql_column column = source.shape.items[i];
-        column.source = scope->sources.count;
-        sql_add_column(t, &scope->columns, column);
-    }
-    SQL_APPEND(t->scratch, scope->sources, source);
+    source.name = sql_source_name(from);
+    add_columns(t, scope, source.shape);
+    DW_PUSH(t->scratch, scope->sources, source);
     return sql_within_budget(t);
 }
 
@@ -141,98 +82,137 @@ static bool add_item(sql_tracer *t, sql_scope *scope, const sql_join *join)
 typedef struct sides {
     sql_scope *scope;
     size_t left, right;
+    sql_joining joining;
 } sides;
 
-static sql_shape left_side(const sides *s)
+static sql_column *find_on_left(sql_tracer *t, const sides *s, const sql_name *name)
 {
-    return (sql_shape){ s->scope->columns.items + s->left, s->right - s->left };
+    sql_column *column = sql_find_from(t, s->scope->columns, name, s->left);
+    return column && column < s->scope->columns->items + s->right ? column : NULL;
 }
 
-static sql_shape right_side(const sides *s)
+/* A side of one source has only that source to fall back on, whatever else the scope holds. */
+static sql_value *resolve_on_side(sql_tracer *t, const sides *s, bool on_left, const sql_mention *key)
 {
-    return (sql_shape){ s->scope->columns.items + s->right, s->scope->columns.count - s->right };
-}
-
-static void remove_column(sql_shape *shape, sql_column *column)
-{
-    shape->count--;
-    memmove(column, column + 1, (size_t)(shape->items + shape->count - column) * sizeof *column);
-}
-
-static void insert_column(sql_tracer *t, sql_shape *shape, size_t position, sql_column column)
-{
-    sql_add_column(t, shape, column);
-    memmove(shape->items + position + 1, shape->items + position, (shape->count - 1 - position) * sizeof column);
-    shape->items[position] = column;
-}
-
-/* Replaces the column `name` of each side with one that comes from both. `rank` is its place among the keys. */
-static bool merge_key(sql_tracer *t, sides *s, const sql_join *join, const char *name, size_t rank)
-{
-    sql_column merged = { name, sql_new_copy(t), .source = s->scope->sources.count - 1 };
-    if (!sql_add_input(t, merged.value, sql_resolve_in(t, left_side(s), name, join->span.start)) ||
-        !sql_add_input(t, merged.value, sql_resolve_in(t, right_side(s), name, join->span.start)))
-        return false;
-    sql_note_join_key(t, merged.value, join->kind);
-
-    sql_shape *columns = &s->scope->columns;
-    sql_column *left = sql_find_named(t, left_side(s), name), *right = sql_find_named(t, right_side(s), name);
-    size_t position = s->left + rank;
-    if (right)
-        remove_column(columns, right);
-    if (left) {
-        merged.name = left->name;
-        merged.source = left->source;
-        if (!sql_has(t->sql->dialect, SQL_USING_GOES_FIRST))
-            position = (size_t)(left - columns->items);
-        remove_column(columns, left);
-        s->right--;
+    const sql_scope *scope = s->scope;
+    size_t first = on_left ? 0 : s->joining.right, end = on_left ? s->joining.right : scope->sources.count;
+    if (end == first + 1 && scope->sources.items[first].shape != scope->columns) {
+        sql_shape *shape = scope->sources.items[first].shape;
+        return sql_resolve_in(t, shape, 0, shape->count, key);
     }
-    insert_column(t, columns, DW_MIN(position, s->right), merged);
-    s->right++;
+    return sql_resolve_in(t, scope->columns, on_left ? s->left : s->right, on_left ? s->right : scope->columns->count,
+                          key);
+}
+
+/* Puts the merged keys in place of the columns of those names on both sides, in one pass. */
+static void merge_keys(sql_tracer *t, sides *s, sql_shape *keys)
+{
+    sql_shape *old = s->scope->columns, *merged = sql_new_shape(t);
+    bool keys_go_first = sql_traces(t, SQL_USING_GOES_FIRST);
+    merged->fallback = old->fallback;
+    sql_reserve_columns(t, merged, old->count + keys->count);
+    for (size_t i = 0; i < s->left; i++)
+        sql_add_column(t, merged, old->items[i]);
+    for (size_t i = 0; i < keys->count; i++)
+        if (keys_go_first || !find_on_left(t, s, keys->items[i].name))
+            sql_add_column(t, merged, keys->items[i]);
+
+    size_t right = merged->count;
+    for (size_t i = s->left; i < old->count; i++) {
+        const sql_column *column = &old->items[i], *key = column->name ? sql_find(t, keys, column->name) : NULL;
+        if (!key || (!keys_go_first && i < s->right))
+            sql_add_column(t, merged, key ? *key : *column);
+        if (i < s->right)
+            right = merged->count;
+    }
+    s->scope->columns = merged;
+    s->right = right;
+}
+
+static bool add_key(sql_tracer *t, sides *s, sql_shape *keys, sql_column key, sql_value *right)
+{
+    if (!key.value || !right)
+        return false;
+    const sql_join *join = s->joining.join;
+    sql_note_join_keys(t, join, key.value, right);
+    key.value = sql_carried_from(t, key.value, SQL_COPIES);
+    if (join->kind != SQL_SEMI && join->kind != SQL_ANTI)
+        sql_add_input(t, key.value, right);
+    sql_add_column(t, keys, key);
+    return sql_within_budget(t);
+}
+
+static bool add_using_key(sql_tracer *t, sides *s, sql_shape *keys, const sql_mention *mention)
+{
+    const sql_column *left = find_on_left(t, s, mention->name);
+    sql_column key = { left ? left->name : mention->name, resolve_on_side(t, s, true, mention),
+                       .source = left ? left->source : 0 };
+    return add_key(t, s, keys, key, key.value ? resolve_on_side(t, s, false, mention) : NULL);
+}
+
+/* Where a side's columns are not known, any of them and any of the other side's may be a key. */
+static bool add_natural_keys(sql_tracer *t, sides *s, sql_shape *keys)
+{
+    sql_shape *columns = s->scope->columns;
+    const dw_span *span = &s->joining.join->span;
+    for (size_t i = s->left; i < s->right; i++, t->effort++) {
+        sql_column key = columns->items[i];
+        const sql_column *right = key.name ? sql_find_from(t, columns, key.name, s->right) : NULL;
+        if (!right || sql_find(t, keys, key.name))
+            continue;
+        key.value = sql_read(t, key.value, span);
+        if (!add_key(t, s, keys, key, sql_read(t, right->value, span)))
+            return false;
+    }
+    if (sql_find_from(t, columns, NULL, s->left)) {
+        sql_shape left = { columns->items + s->left, s->right - s->left };
+        sql_shape right = { columns->items + s->right, columns->count - s->right };
+        sql_note_join_keys(t, s->joining.join, sql_row(t, &left, span), sql_row(t, &right, span));
+    }
     return true;
 }
 
-/* The keys of a natural join, as far as the columns of its sides are known. */
-static bool find_shared_names(sql_tracer *t, const sides *s, sql_names *names)
+static bool trace_join_condition(sql_tracer *t, sides *s)
 {
-    sql_shape left = left_side(s);
-    for (size_t i = 0; i < left.count; i++) {
-        if (left.items[i].name && sql_find_named(t, right_side(s), left.items[i].name))
-            SQL_APPEND(t->scratch, *names, left.items[i].name);
-        if (!sql_within_budget(t))
-            return false;
-    }
-    return true;
-}
-
-static bool trace_join_condition(sql_tracer *t, sides *s, const sql_join *join)
-{
-    sql_names keys = join->using;
-    if (join->natural && !find_shared_names(t, s, &keys))
-        return false;
-    for (size_t i = 0; i < keys.count; i++)
-        if (!merge_key(t, s, join, keys.items[i], i))
-            return false;
-
+    const sql_join *join = s->joining.join;
     s->scope->first_column = s->left;
-    bool traced = sql_trace_condition(t, s->scope, join->on, join);
+    bool traced = sql_trace_condition(t, s->scope, join->match_condition, &s->joining) &&
+                  sql_trace_condition(t, s->scope, join->on, &s->joining);
     s->scope->first_column = 0;
-    return traced;
+    if (!traced || (!join->natural && !join->using.count))
+        return traced;
+
+    sql_shape *keys = sql_new_shape(t);
+    if (join->natural && !add_natural_keys(t, s, keys))
+        return false;
+    for (size_t i = 0; i < join->using.count; i++)
+        if (!add_using_key(t, s, keys, &join->using.items[i]))
+            return false;
+    merge_keys(t, s, keys);
+    return true;
 }
 
 bool sql_trace_from(sql_tracer *t, sql_scope *scope, sql_joins joins)
 {
     if (!sql_trace_deeper(t))
         return false;
-    sides s = { scope, .left = scope->columns.count };
+    sides s = { scope, .left = scope->columns->count };
     for (size_t i = 0; i < joins.count; i++) {
         const sql_join *join = &joins.items[i];
-        s.right = scope->columns.count;
-        if (join->kind == SQL_COMMA && sql_has(t->sql->dialect, SQL_TIGHT_JOINS))
+        sql_fallback left_fallback = scope->columns->fallback;
+        s.right = scope->columns->count;
+        s.joining = (sql_joining){ join, scope->sources.count };
+        if (join->kind == SQL_COMMA && sql_traces(t, SQL_TIGHT_JOINS))
             s.left = s.right;
-        if (!add_item(t, scope, join) || !trace_join_condition(t, &s, join))
+        if (!sql_add_source(t, scope, join->item, join->kind == SQL_COMMA || join->kind == SQL_CROSS) ||
+            !trace_join_condition(t, &s))
             return false;
+        /* Nothing of the right side comes out of these. */
+        if (join->kind == SQL_SEMI || join->kind == SQL_ANTI) {
+            scope->columns->count = s.right;
+            scope->columns->fallback = left_fallback;
+            sql_forget_index(scope->columns);
+        }
     }
     t->depth--;
     return true;

@@ -1,18 +1,12 @@
 #include "libdw/sql/tree.h"
 
-void *sql_make_room(dw_arena *arena, void *items, size_t count, size_t size)
-{
-    /* Room doubles, so a list can be full only at a power of two and needs no record of its capacity. */
-    if (count & (count - 1))
-        return items;
-    void *larger = dw_arena_alloc(arena, count ? 2 * count : 1, size);
-    return count ? memcpy(larger, items, count * size) : larger;
-}
-
 const sql_expr *sql_walk(const sql_expr *root, const sql_expr *node)
 {
-    if (node->first)
-        return node->first;
+    return node->first ? node->first : sql_walk_past(root, node);
+}
+
+const sql_expr *sql_walk_past(const sql_expr *root, const sql_expr *node)
+{
     while (node != root && !node->next)
         node = node->parent;
     return node == root ? NULL : node->next;
@@ -20,9 +14,41 @@ const sql_expr *sql_walk(const sql_expr *root, const sql_expr *node)
 
 const sql_expr *sql_unwrap(const sql_expr *expr)
 {
-    while (expr->kind == SQL_PARENS || expr->kind == SQL_CAST)
+    while (expr->kind == SQL_PARENS || expr->kind == SQL_CAST || expr->kind == SQL_OPTIONAL)
         expr = expr->first;
     return expr;
+}
+
+bool sql_is_plain_star(const sql_expr *expr)
+{
+    const sql_star *star = expr->kind == SQL_STAR && !expr->first ? expr->star : NULL;
+    return star && !star->qualifier.count && !star->except.count && !star->replace.count && !star->rename.count &&
+           !star->pattern;
+}
+
+size_t sql_operand_count(const sql_expr *expr)
+{
+    size_t count = 0;
+    for (const sql_expr *operand = expr->first; operand; operand = operand->next)
+        count++;
+    return count;
+}
+
+const sql_name *sql_implied_name(const sql_expr *expr)
+{
+    expr = sql_unwrap(expr);
+    return expr->kind == SQL_COLUMN || (expr->kind == SQL_FIELD && !expr->quoted) ? expr->name : NULL;
+}
+
+const sql_name *sql_source_name(const sql_from *from)
+{
+    while (!from->alias && from->reshaping)
+        from = from->reshaping->input;
+    if (from->alias)
+        return from->alias;
+    if (from->path.count)
+        return from->path.items[from->path.count - 1].name;
+    return from->call ? from->call->name : NULL;
 }
 
 void sql_locate(const dw_sql *sql, size_t offset, dw_error *err)

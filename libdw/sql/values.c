@@ -1,18 +1,22 @@
-/* The graph of values: building it, and searching it for the columns of tables. */
+/* Builds the graph of values. */
 #include "libdw/sql/tracer.h"
 
-enum { VISIT_EFFORT = 4 };
+/* A recursive CTE can take a field of a field without end. Past this, a field counts as all of its struct. */
+enum { DEEPEST_PICK = 8 };
+
+sql_value *sql_new_carrier(sql_tracer *t, sql_effect effect)
+{
+    t->effort += sizeof(sql_value);
+    sql_value *value = dw_arena_alloc(t->scratch, 1, sizeof *value);
+    value->kind = SQL_VALUE_CARRIER;
+    value->effect = effect;
+    return value;
+}
 
 sql_value *sql_new_computed(sql_tracer *t)
 {
-    t->effort += sizeof(sql_value);
-    return dw_arena_alloc(t->scratch, 1, sizeof(sql_value));
-}
-
-sql_value *sql_new_copy(sql_tracer *t)
-{
-    sql_value *value = sql_new_computed(t);
-    value->copies = true;
+    sql_value *value = sql_new_carrier(t, SQL_COMPUTES);
+    value->kind = SQL_VALUE_OPAQUE;
     return value;
 }
 
@@ -20,127 +24,172 @@ bool sql_add_input(sql_tracer *t, sql_value *value, sql_value *input)
 {
     if (!input)
         return false;
-    t->effort += SQL_LIST_OVERHEAD * sizeof(void *);
-    SQL_APPEND(t->scratch, value->inputs, input);
+    t->effort += DW_VECTOR_OVERHEAD * sizeof(void *);
+    DW_PUSH(t->scratch, value->inputs, input);
+    if (value->kind == SQL_VALUE_CARRIER && !value->fields)
+        value->fields = input->fields;
     return true;
 }
 
-void sql_add_column(sql_tracer *t, sql_shape *shape, sql_column column)
+sql_value *sql_computed_from(sql_tracer *t, sql_value *input)
 {
-    t->effort += SQL_LIST_OVERHEAD * sizeof column;
-    SQL_APPEND(t->scratch, *shape, column);
+    sql_value *value = sql_new_computed(t);
+    return sql_add_input(t, value, input) ? value : NULL;
 }
 
-sql_value *sql_whole_row(sql_tracer *t, sql_shape shape)
+sql_value *sql_carried_from(sql_tracer *t, sql_value *input, sql_effect effect)
 {
+    sql_value *value = sql_new_carrier(t, effect);
+    return sql_add_input(t, value, input) ? value : NULL;
+}
+
+static sql_value *new_leaf(sql_tracer *t, sql_origin *origin, const dw_span *span)
+{
+    sql_value *leaf = sql_new_carrier(t, SQL_COPIES);
+    leaf->kind = SQL_VALUE_LEAF;
+    leaf->origin = origin;
+    leaf->span = span;
+    return leaf;
+}
+
+sql_value *sql_read(sql_tracer *t, sql_value *value, const dw_span *span)
+{
+    return value && value->kind == SQL_VALUE_LEAF && !value->span ? new_leaf(t, value->origin, span) : value;
+}
+
+sql_value *sql_row(sql_tracer *t, const sql_shape *shape, const dw_span *span)
+{
+    if (!shape)
+        return NULL;
     sql_value *row = sql_new_computed(t);
-    for (size_t i = 0; i < shape.count; i++)
-        sql_add_input(t, row, shape.items[i].value);
+    row->kind = SQL_VALUE_ROW;
+    row->fields = sql_new_shape(t);
+    row->fields->fallback = (sql_fallback){ shape->fallback.kind, sql_read(t, shape->fallback.value, span) };
+    sql_reserve_columns(t, row->fields, shape->count);
+    for (size_t i = 0; i < shape->count; i++) {
+        sql_column field = shape->items[i];
+        field.value = sql_read(t, field.value, span);
+        sql_add_column(t, row->fields, field);
+        sql_add_input(t, row, field.value);
+    }
     return row;
 }
 
 /* Tables */
 
-/* For strings that end up in the result. */
-static const char *keep(sql_tracer *t, const char *text)
+static void remember(sql_tracer *t, const void *owner, const void *key, void *value)
 {
-    size_t length = strlen(text);
-    t->effort += length;
-    return dw_arena_strndup(&t->sql->arena, text, length);
+    t->effort += SQL_MAP_ENTRY_BYTES;
+    sql_map_put(t->scratch, &t->memo, owner, key, value);
 }
 
-static sql_value *new_leaf(sql_tracer *t, sql_table *table, const char *column)
+static sql_origin *new_origin(sql_tracer *t, sql_table *table, const sql_name *name)
 {
-    sql_value *leaf = sql_new_computed(t);
-    leaf->table = table;
-    leaf->column = column;
-    return leaf;
+    t->effort += sizeof(sql_origin);
+    sql_origin *origin = dw_arena_alloc(t->scratch, 1, sizeof *origin);
+    origin->table = table;
+    origin->name = name;
+    return origin;
 }
 
-sql_shape sql_table_shape(sql_tracer *t, const dw_sql_table *known, const char *written_name)
+static sql_table *new_table(sql_tracer *t, const sql_name *id, const dw_sql_table *known, const sql_from *from)
 {
-    /* One leaf for each column, however often its table is read, so that leaves compare by address. */
-    t->effort += t->tables.count;
-    for (size_t i = 0; i < t->tables.count; i++)
-        if (dw_equal(t->tables.items[i]->id, known->id))
-            return t->tables.items[i]->shape;
-
     sql_table *table = dw_arena_alloc(t->scratch, 1, sizeof *table);
-    table->id = keep(t, known->id);
-    size_t count = known->columns ? known->column_count : 0;
-    if (!count)
-        sql_add_column(t, &table->shape, (sql_column){ .value = new_leaf(t, table, NULL), .nickname = written_name });
-    for (size_t i = 0; i < count; i++) {
-        const char *name = keep(t, known->columns[i]);
-        sql_add_column(t, &table->shape, (sql_column){ name, new_leaf(t, table, name) });
+    table->id = id->text;
+    table->is_open = !known->columns || !known->column_count;
+    sql_value *others = new_leaf(t, new_origin(t, table, NULL), NULL);
+    if (table->is_open) {
+        table->shape = sql_unexpanded(t, from->path.items[from->path.count - 1].name, others);
+        return table;
     }
-    SQL_APPEND(t->scratch, t->tables, table);
-    return table->shape;
-}
-
-static sql_value *pick_from_table(sql_tracer *t, sql_table *table, const char *name)
-{
-    const sql_column *picked = sql_find_named(t, table->picked, name);
-    if (picked)
-        return picked->value;
-    sql_value *leaf = new_leaf(t, table, name);
-    sql_add_column(t, &table->picked, (sql_column){ name, leaf });
-    return leaf;
-}
-
-sql_value *sql_pick(sql_tracer *t, sql_value *star, const char *name)
-{
-    /* Behind a star are tables, which have the column, or the arguments of a function, which it is computed from. */
-    sql_value *value = sql_new_copy(t), *computed = sql_new_computed(t);
-    for (sql_value *leaf = sql_search(t, star); leaf; leaf = leaf->next_leaf) {
-        if (!leaf->column && sql_is_copied(t, leaf))
-            sql_add_input(t, value, pick_from_table(t, leaf->table, name));
-        else
-            sql_add_input(t, computed, leaf);
+    table->shape = sql_new_shape(t);
+    table->shape->fallback = (sql_fallback){ SQL_IN_TABLE, others };
+    sql_reserve_columns(t, table->shape, known->column_count);
+    for (size_t i = 0; i < known->column_count; i++) {
+        const sql_name *name = sql_name_of(&t->sql->names, known->columns[i]);
+        sql_add_column(t, table->shape, (sql_column){ name, new_leaf(t, new_origin(t, table, name), NULL) });
     }
-    sql_add_input(t, value, computed);
-    return value;
+    return table;
 }
 
-/* Searching */
-
-typedef struct search {
-    size_t number;
-    struct sql_visit *current;
-    sql_value **last_leaf;
-} search;
-
-/* Goes down to `value`, unless the search has come to it in the same way before. */
-static void enter(search *s, sql_value *value, bool copied)
+sql_table *sql_look_up(sql_tracer *t, const sql_from *from)
 {
-    struct sql_visit *visit = copied ? &value->as_copy : &value->as_ingredient;
-    if (visit->search == s->number)
+    dw_sql_table known = { 0 };
+    if (!t->lookup || !t->lookup(t->ctx, &from->relation, &known))
+        return NULL;
+    const sql_name *id = sql_name_of(&t->sql->names, known.id);
+    sql_table *table = sql_map_get(&t->memo, id, NULL);
+    if (!table)
+        remember(t, id, NULL, table = new_table(t, id, &known, from));
+    return table;
+}
+
+/* Picks. Their inputs are found only once the graph is whole, one level at a time, so they take no recursion. */
+
+static sql_value *pick_from_table(sql_tracer *t, const sql_value *star, const sql_name *name)
+{
+    sql_table *table = star->origin->table;
+    /* The column may be listed after all, if an alias or a star's EXCEPT has hidden it. */
+    const sql_column *listed = sql_find(t, table->shape, name);
+    sql_origin *origin = listed ? listed->value->origin : sql_map_get(&t->memo, table, name->folded);
+    if (!origin) {
+        origin = new_origin(t, table, name);
+        origin->is_unlisted = !table->is_open;
+        remember(t, table, name->folded, origin);
+        DW_PUSH(t->scratch, table->picked, origin);
+    }
+    return new_leaf(t, origin, star->span);
+}
+
+sql_value *sql_pick(sql_tracer *t, sql_value *whole, const sql_name *name)
+{
+    if (!whole || whole->kind == SQL_VALUE_OPAQUE)
+        return whole;
+    if (whole->kind == SQL_VALUE_LEAF)
+        return whole->origin->name ? sql_computed_from(t, whole) : pick_from_table(t, whole, name);
+    if (whole->pick_depth == DEEPEST_PICK)
+        return sql_computed_from(t, whole);
+
+    sql_value *pick = sql_map_get(&t->memo, whole, name->folded);
+    if (pick)
+        return pick;
+    pick = sql_new_carrier(t, SQL_COPIES);
+    pick->kind = SQL_VALUE_PICK;
+    pick->whole = whole;
+    pick->name = name;
+    pick->pick_depth = (uint8_t)(whole->pick_depth + 1);
+    const sql_column *field = sql_find(t, whole->fields, name);
+    pick->fields = field ? field->value->fields : NULL;
+    remember(t, whole, name->folded, pick);
+    return pick;
+}
+
+static void expand_over_row(sql_tracer *t, sql_value *pick, sql_value *row)
+{
+    const sql_column *field = sql_find(t, row->fields, pick->name);
+    if (field) {
+        sql_add_input(t, pick, field->value);
         return;
-    if (value->table && value->as_copy.search != s->number && value->as_ingredient.search != s->number) {
-        *s->last_leaf = value;
-        s->last_leaf = &value->next_leaf;
     }
-    *visit = (struct sql_visit){ .search = s->number, .came_from = s->current, .value = value };
-    s->current = visit;
+    for (field = sql_find(t, row->fields, NULL); field; field = sql_find_next(t, row->fields, field))
+        sql_add_input(t, pick, sql_pick(t, field->value, pick->name));
+    sql_value *elsewhere = row->fields->fallback.value;
+    if (!pick->inputs.count)
+        sql_add_input(t, pick, elsewhere ? sql_pick(t, elsewhere, pick->name) : row);
 }
 
-sql_value *sql_search(sql_tracer *t, sql_value *value)
+void sql_expand(sql_tracer *t, sql_value *pick)
 {
-    sql_value *leaves = NULL;
-    search s = { .number = ++t->searches, .last_leaf = &leaves };
-    for (enter(&s, value, true); s.current; t->effort += VISIT_EFFORT) {
-        struct sql_visit *visit = s.current;
-        sql_value *at = visit->value;
-        if (visit->next_input < at->inputs.count)
-            enter(&s, at->inputs.items[visit->next_input++], at->copies && visit == &at->as_copy);
-        else
-            s.current = visit->came_from;
+    if (pick->kind != SQL_VALUE_PICK)
+        return;
+    sql_value *whole = pick->whole;
+    sql_expand(t, whole); /* at most DEEPEST_PICK deep */
+    if (whole->kind == SQL_VALUE_ROW) {
+        expand_over_row(t, pick, whole);
+    } else if (!sql_find(t, whole->except, pick->name)) {
+        pick->effect = whole->effect;
+        for (size_t i = 0; i < whole->inputs.count; i++)
+            sql_add_input(t, pick, sql_pick(t, whole->inputs.items[i], pick->name));
     }
-    *s.last_leaf = NULL;
-    return leaves;
-}
-
-bool sql_is_copied(const sql_tracer *t, const sql_value *leaf)
-{
-    return leaf->as_ingredient.search != t->searches;
+    pick->kind = SQL_VALUE_CARRIER;
 }

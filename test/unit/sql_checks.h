@@ -30,7 +30,7 @@ static inline bool look_up(DW_UNUSED void *ctx, const dw_sql_relation *relation,
     return false;
 }
 
-/* "x: t.a ~t.b; y:", where ~ marks a source that is not simply copied. */
+/* "x: t.a ~t.b; y:", where ~ marks a source that is computed on, ! a masked one, and ? an unlisted one. */
 static inline void describe_outputs(const dw_sql_lineage *lineage, dw_buf *text)
 {
     for (size_t i = 0; i < lineage->output_count; i++) {
@@ -39,7 +39,11 @@ static inline void describe_outputs(const dw_sql_lineage *lineage, dw_buf *text)
         dw_buf_printf(text, "%s:", output->name);
         for (size_t j = 0; j < output->source_count; j++) {
             const dw_sql_source *source = &output->sources[j];
-            dw_buf_printf(text, " %s%s.%s", source->copied ? "" : "~", source->table, source->column);
+            dw_buf_printf(text, " %s%s.%s%s",
+                          source->masked   ? "!"
+                          : source->copied ? ""
+                                           : "~",
+                          source->table, source->column, source->unlisted ? "?" : "");
         }
     }
 }
@@ -53,9 +57,24 @@ static inline void describe_uses(const dw_sql_lineage *lineage, dw_buf *text)
             [DW_SQL_FILTER] = "filter", [DW_SQL_JOIN_KEY] = use->join, [DW_SQL_GROUP_KEY] = "group"
         };
         dw_buf_separate(text, "; ");
-        dw_buf_printf(text, "%s %s.%s%s", roles[use->role], use->table, use->column, use->negated ? " not" : "");
+        dw_buf_printf(text, "%s %s%s.%s%s", roles[use->role], use->masked ? "!" : "", use->table, use->column,
+                      use->negated ? " not" : "");
         for (size_t j = 0; j < use->literal_count; j++)
             dw_buf_printf(text, " [%s]", use->literals[j]);
+    }
+    for (size_t i = 0; i < lineage->wholly_used_count; i++) {
+        dw_buf_separate(text, "; ");
+        dw_buf_printf(text, "all of %s", lineage->wholly_used[i]);
+    }
+}
+
+/* "t.a t.new?" */
+static inline void describe_named(const dw_sql_lineage *lineage, dw_buf *text)
+{
+    for (size_t i = 0; i < lineage->named_count; i++) {
+        const dw_sql_source *source = &lineage->named[i];
+        dw_buf_separate(text, " ");
+        dw_buf_printf(text, "%s.%s%s", source->table, source->column, source->unlisted ? "?" : "");
     }
 }
 

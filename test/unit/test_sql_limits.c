@@ -100,8 +100,8 @@ static void chained_ctes_do_not_explode(DW_UNUSED void **state)
         DW_LIST("select a from @", "select (select (select a from @)) a",
                 "select a from t where not (a in (select a from @))", "select a from f((select a from @)) x");
     for (; *links; links++) {
-        dw_autofree char *endless = chained(*links, 1000);
-        check_trace_fails("postgres", endless, DW_E_LIMIT, "too long");
+        dw_autofree char *long_chain = chained(*links, 1000);
+        check_lineage("postgres", long_chain, describe_named, "t.a");
     }
 }
 

@@ -149,7 +149,7 @@ static void only_one_read_gets_through(DW_UNUSED void **state)
     }
     check_parse_fails("postgres", "select 1; select 2", DW_E_REFUSED, "column 11: a second statement");
     check_parse_fails("postgres", "select 1) x, (select 2", DW_E_INVALID, "not \")\"");
-    check_parse_fails("postgres", "select (table t)", DW_E_INVALID, "not \"table\"");
+    check_relations("postgres", "select (table t)", "t");
     check_parse_fails("sqlite", "select 1 in t", DW_E_INVALID, "expected \"(\"");
 }
 

@@ -74,7 +74,7 @@ static void aliases_yield_to_columns(DW_UNUSED void **state)
 {
     check_outputs(NULL, "select a + 1 x, x y, id b, b z from t", "x: ~t.a; y: ~t.a; b: t.id; z: t.b");
     uses("select a b from t group by b", "group t.b");
-    uses("select distinct on (b) a b from t order by b", "group t.a");
+    uses("select distinct on (b) a b from t order by b, id", "group t.a; filter t.a; filter t.id");
     uses("select lower(p) q from open where q = 'x'", "filter open.q [x]");
     check_uses("sqlite", "select lower(p) q from open where q = 'x'", "filter open.p");
 }
@@ -87,7 +87,9 @@ static void unknown_columns_still_resolve(DW_UNUSED void **state)
     outputs("select k from open join ajar using (k)", "k: open.k ajar.k");
     outputs("select p + a x, s.q from stranger s, t", "x: ~t.a; q:");
     outputs("select p from stranger, outsider", "p:");
-    uses("select p from (select distinct * from open where q > 0) x", "filter open.q");
+    outputs("select p from open, ajar", "p: open.p ajar.p");
+    uses("select p from (select distinct * from open where q > 0) x",
+         "filter open.q; group open.q; group open.p; all of open");
 }
 
 static void what_cannot_be_resolved_is_named(DW_UNUSED void **state)
@@ -101,13 +103,12 @@ static void what_cannot_be_resolved_is_named(DW_UNUSED void **state)
         { "select * from stranger", DW_E_NOT_FOUND, "the columns of stranger are not known" },
         { "select a from t union select * from open", DW_E_NOT_FOUND, "the columns of open" },
         { "select p from open x (p)", DW_E_NOT_FOUND, "the columns of open" },
-        { "select p from open, ajar", DW_E_NOT_FOUND, "column p could be in open or in ajar" },
-        { "select\n order_id from mixed", DW_E_NOT_FOUND,
+        { "select\n order_id from mixed, t", DW_E_NOT_FOUND,
           "line 2, column 2: unknown column order_id; did you mean OrderId?" },
-        { "select a from t order by missing", DW_E_NOT_FOUND, "unknown column missing" },
+        { "select a from t, u order by missing", DW_E_NOT_FOUND, "unknown column missing" },
         { "select t.a from t x", DW_E_NOT_FOUND, "is named t" },
         { "select n from t, (select a n) x", DW_E_NOT_FOUND, "unknown column a" },
-        { "select 1 from t join u using (a)", DW_E_NOT_FOUND, "unknown column a" },
+        { "select 1 from t join (select c from u) x using (a)", DW_E_NOT_FOUND, "unknown column a" },
         { "select rank() over w from t", DW_E_NOT_FOUND, "unknown window w" },
         { "select id from t, u", DW_E_INVALID, "id is in more than one table" },
         { "select a from t group by 2", DW_E_INVALID, "no column 2" },
