@@ -162,3 +162,32 @@ bool dw_template_split(dw_template *t, dw_arena *arena, dw_error *err)
     }
     return add_text(t, text, text + strlen(text), has_ephemerals, err) && link_branches(t, arena, err);
 }
+
+#define BLANKS " \t\r\n"
+
+/* Reads a quoted word and the comma after it, if there is one. */
+static const char *read_literal(const char **at, dw_arena *arena)
+{
+    const char *quote = *at + strspn(*at, BLANKS);
+    const char *close = *quote == '\'' || *quote == '"' ? strchr(quote + 1, *quote) : NULL;
+    if (!close)
+        return NULL;
+    *at = close + 1 + strspn(close + 1, BLANKS ",");
+    return dw_arena_strndup(arena, quote + 1, (size_t)(close - quote - 1));
+}
+
+dw_reference dw_template_reference(const dw_template *t, const dw_piece *p, dw_arena *arena)
+{
+    const char *tag = t->raw + p->raw.start;
+    const char *rest = p->kind == DW_PIECE_OUTPUT && tag[1] == '{' ? after_word(tag, "this") : NULL;
+    dw_reference reference = { DW_THIS };
+    if (p->is_relation) {
+        rest = strchr(tag, '(') + 1;
+        const char *first = read_literal(&rest, arena), *second = read_literal(&rest, arena);
+        reference =
+            (dw_reference){ calls(tag, "ref") ? DW_REF : DW_SOURCE, second ? first : NULL, second ? second : first };
+        bool complete = *rest == ')' && (reference.kind == DW_REF ? first : second);
+        rest = complete ? rest + 1 : NULL;
+    }
+    return rest && dw_starts_with(rest + strspn(rest, BLANKS "-+"), "}}") ? reference : (dw_reference){ 0 };
+}

@@ -10,6 +10,7 @@ typedef struct matcher {
     size_t length; /* of the SQL */
     long steps_left;
     bool strict; /* a ref() or a source() must become one name */
+    bool greedy; /* a tag takes as much as it can */
 } matcher;
 
 static size_t skip_space(const char *text, size_t at)
@@ -59,7 +60,8 @@ static bool match_anything(matcher *m, size_t index, size_t start)
     dw_piece *p = &m->t->pieces[index];
     size_t limit = DW_MIN(p->fails_from, m->length + 1);
     for (size_t tried = 0; start + tried < limit; tried++)
-        if (continues(m, p, start, p->kind == DW_PIECE_INJECTED ? limit - 1 - tried : start + tried, index + 1))
+        if (continues(m, p, start, m->greedy || p->kind == DW_PIECE_INJECTED ? limit - 1 - tried : start + tried,
+                      index + 1))
             return true;
     p->fails_from = DW_MIN(start, limit);
     return false;
@@ -124,14 +126,14 @@ static bool match(matcher *m, size_t index, size_t at)
     }
 }
 
-const dw_template *dw_template_align(dw_arena *arena, const char *raw, const char *compiled, dw_error *err)
+static const dw_template *align(dw_arena *arena, const char *raw, const char *compiled, bool greedy, dw_error *err)
 {
     dw_template *t = dw_arena_alloc(arena, 1, sizeof *t);
     *t = (dw_template){ raw, compiled };
     if (!dw_template_split(t, arena, err))
         return NULL;
     /* The second try is for a project whose ref() is its own macro, or gives a subquery. */
-    matcher m = { t, strlen(compiled), MOST_STEPS };
+    matcher m = { t, strlen(compiled), MOST_STEPS, .greedy = greedy };
     for (int attempt = 0; attempt < 2; attempt++) {
         m.strict = attempt == 0;
         for (size_t i = 0; i < t->count; i++)
@@ -143,6 +145,24 @@ const dw_template *dw_template_align(dw_arena *arena, const char *raw, const cha
         return dw_fail(err, DW_E_LIMIT, "its Jinja branches in too many ways to line up with its compiled SQL");
     return dw_fail(err, DW_E_UNSUPPORTED,
                    "its file does not line up with its compiled SQL; run `dbt compile` on this checkout");
+}
+
+const dw_template *dw_template_align(dw_arena *arena, const char *raw, const char *compiled, dw_error *err)
+{
+    return align(arena, raw, compiled, false, err);
+}
+
+const bool *dw_template_sure_ends(const dw_template *t, dw_arena *arena)
+{
+    /* Every alignment lies between the two extremes, so it agrees with them wherever they agree. */
+    const dw_template *other = align(arena, t->raw, t->compiled, true, &(dw_error){ 0 });
+    bool *sure = dw_arena_alloc(arena, t->count + 1, sizeof *sure);
+    for (size_t i = 0; other && i < t->count; i++)
+        sure[i] = t->pieces[i].reached == other->pieces[i].reached &&
+                  skip_space(t->compiled, t->pieces[i].compiled.end) ==
+                      skip_space(t->compiled, other->pieces[i].compiled.end) &&
+                  (t->pieces[i].reached || sure[i - 1]);
+    return sure;
 }
 
 /* Of two tags with no text between them, either may have written what the match gave to the second. */

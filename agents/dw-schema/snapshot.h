@@ -1,5 +1,0 @@
-#pragma once
-
-#include "libdw/tool/tool.h"
-
-dw_handler get_schema_snapshot;

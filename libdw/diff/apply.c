@@ -1,0 +1,148 @@
+#include <ctype.h>
+
+#include "libdw/diff/diff.h"
+
+/* Lines compared in one application, so that a text of equal lines cannot take quadratic time. */
+enum { MOST_COMPARISONS = 50000000, MOST_COMMITS = 250 };
+
+typedef struct line {
+    const char *text;
+    size_t length; /* without the blanks at its end */
+} line;
+
+typedef struct lines {
+    line *at;
+    long count;
+} lines;
+
+static lines split(dw_arena *arena, const char *text)
+{
+    size_t most = 1;
+    for (const char *c = text; *c; c++)
+        most += *c == '\n';
+    lines out = { dw_arena_alloc(arena, most, sizeof(line)) };
+    for (text += dw_bom_length(text); *text;) {
+        size_t whole = strcspn(text, "\n"), length = whole;
+        while (length && isspace((unsigned char)text[length - 1]))
+            length--;
+        out.at[out.count++] = (line){ text, length };
+        text += whole + (text[whole] == '\n');
+    }
+    return out;
+}
+
+static line unindented(line l)
+{
+    size_t indent = DW_MIN(strspn(l.text, " \t"), l.length);
+    return (line){ l.text + indent, l.length - indent };
+}
+
+/* A stripped text has lost the indentation of its first line, and any blank lines around it. */
+static bool is_line(lines text, long at, line wanted)
+{
+    if (at < 0 || at >= text.count)
+        return !wanted.length;
+    line found = at ? text.at[at] : unindented(text.at[0]);
+    wanted = at ? wanted : unindented(wanted);
+    return found.length == wanted.length && memcmp(found.text, wanted.text, found.length) == 0;
+}
+
+typedef struct applier {
+    lines text;
+    long copied; /* the lines before this one are dealt with */
+    long drift;  /* how far the last hunk was from its stated place */
+    long comparisons_left;
+} applier;
+
+static bool fits(applier *a, lines wanted, long at)
+{
+    if (at < a->copied && a->copied > 0)
+        return false;
+    for (long i = 0; i < wanted.count; i++)
+        if (--a->comparisons_left < 0 || !is_line(a->text, at + i, wanted.at[i]))
+            return false;
+    return true;
+}
+
+/* The nearest place that fits. A hunk without context has nothing to be recognised by, and must be where it says. */
+static bool locate(applier *a, const dw_hunk *hunk, lines wanted, long stated, long *at)
+{
+    bool has_context = strlen(hunk->changed) < strlen(hunk->sides[DW_BEFORE].text) + strlen(hunk->sides[DW_AFTER].text);
+    long expected = DW_MIN(stated + a->drift, a->text.count);
+    long reach = has_context ? a->text.count + wanted.count : 0;
+    for (long distance = 0; distance <= reach && --a->comparisons_left > 0; distance++) {
+        *at = fits(a, wanted, expected + distance) ? expected + distance : expected - distance;
+        if (fits(a, wanted, *at))
+            return true;
+    }
+    return false;
+}
+
+static void add_lines(dw_buf *out, lines text, long from, long to)
+{
+    for (long i = DW_MAX(from, 0); i < DW_MIN(to, text.count); i++)
+        dw_buf_printf(out, "%.*s\n", (int)text.at[i].length, text.at[i].text);
+}
+
+/* Applies the hunks of the commit that starts at `hunk`. */
+static char *apply_commit(applier *a, const dw_hunk *hunk, const char *text, dw_side from, dw_error *err)
+{
+    dw_auto(dw_arena) scratch = { 0 };
+    dw_auto(dw_buf) out = { 0 };
+    *a = (applier){ split(&scratch, text), .comparisons_left = a->comparisons_left };
+    for (size_t commit = hunk->commit; hunk && hunk->commit == commit; hunk = dw_hunk_next(hunk)) {
+        lines old = split(&scratch, hunk->sides[from].text), new = split(&scratch, hunk->sides[!from].text);
+        long stated = (long)hunk->sides[from].start, at = 0;
+        if (!locate(a, hunk, old, stated, &at))
+            return a->comparisons_left > 0
+                       ? dw_fail(err, DW_E_INVALID, "the hunk for line %ld does not apply", stated + 1)
+                       : dw_fail(err, DW_E_LIMIT, "its hunks were not found in %d comparisons", MOST_COMPARISONS);
+        add_lines(&out, a->text, a->copied, at);
+        add_lines(&out, new, 0, new.count);
+        a->copied = at + old.count;
+        a->drift = at - stated;
+    }
+    add_lines(&out, a->text, a->copied, a->text.count);
+    return dw_buf_take(&out);
+}
+
+const char *dw_diff_apply(dw_arena *arena, const dw_diff_file *file, const char *text, dw_side from, dw_error *err)
+{
+    if (file->binary)
+        return dw_fail(err, DW_E_UNSUPPORTED, "the diff shows it as binary; use `git diff --text`");
+    applier a = { .comparisons_left = MOST_COMPARISONS };
+    dw_autofree char *result = dw_strdup(text);
+    int commits = 0;
+    for (const dw_hunk *hunk = from == DW_BEFORE ? file->first : file->last; hunk; hunk = hunk->neighbours[!from]) {
+        const dw_hunk *previous = hunk->neighbours[DW_BEFORE];
+        if (previous && previous->commit == hunk->commit)
+            continue;
+        if (++commits > MOST_COMMITS)
+            return dw_fail(err, DW_E_LIMIT, "more than %d commits change it; use one `git diff`", MOST_COMMITS);
+        dw_autofree char *input = dw_take(result);
+        if (!(result = apply_commit(&a, hunk, input, from, err)))
+            return NULL;
+    }
+    return dw_arena_text(arena, dw_take(result));
+}
+
+static size_t size_of(const dw_diff_file *file, dw_side side)
+{
+    size_t size = 0;
+    for (const dw_hunk *hunk = file->first; hunk; hunk = dw_hunk_next(hunk))
+        size += strlen(hunk->sides[side].text);
+    return size;
+}
+
+bool dw_diff_versions(dw_arena *arena, const dw_diff_file *file, const char *text, dw_versions *out, dw_error *err)
+{
+    /* Where lines are added to the end, the shorter side fits both versions, so the longer is tried first. */
+    dw_side longer = size_of(file, DW_AFTER) > size_of(file, DW_BEFORE) ? DW_AFTER : DW_BEFORE;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        out->given = attempt ? !longer : longer;
+        out->texts[out->given] = text;
+        if ((out->texts[!out->given] = dw_diff_apply(arena, file, text, out->given, err)))
+            return true;
+    }
+    return false;
+}
