@@ -36,10 +36,11 @@ typedef struct dw_driver {
 
     /* The dialect. In a template, {} stands for the operand. */
     const char *tables_sql;      /* schema, name; the tables that an unqualified name reaches come first */
-    const char *columns_sql;     /* name, type of the table $2 in the schema $1 */
+    const char *columns_sql;     /* owner, name, type, required: of the tables in the JSON array $2, in the schema $1 */
     const dw_column_kind *kinds; /* the first match counts, and the last matches everything */
     const char *wall_sql;
     const char *sum_sql;
+    const char *retype_words; /* optional: between ALTER COLUMN c and the new type */
 } dw_driver;
 
 extern const dw_driver dw_sqlite_driver, dw_postgres_driver;
@@ -50,5 +51,6 @@ struct dw_warehouse {
     const char *name;
     int64_t timeout;
     const dw_watch *watch;
-    json_t *tables; /* read on first use */
+    json_t *tables;    /* read on first use */
+    json_t *namesakes; /* the same tables, by their name in lower case */
 };

@@ -303,13 +303,15 @@ const dw_driver dw_postgres_driver = {
                   "from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace "
                   "where c.relkind in ('r', 'p', 'v', 'm', 'f') and n.nspname !~ '^(pg_|information_schema$)' "
                   "order by pg_catalog.pg_table_is_visible(c.oid) desc, 1, 2",
-    .columns_sql = "select a.attname as name, pg_catalog.format_type("
+    .columns_sql = "select c.relname as owner, a.attname as name, a.attnotnull as required, pg_catalog.format_type("
                    "case t.typtype when 'd' then t.typbasetype else t.oid end, a.atttypmod) as type "
                    "from pg_catalog.pg_attribute a join pg_catalog.pg_class c on c.oid = a.attrelid "
                    "join pg_catalog.pg_type t on t.oid = a.atttypid "
                    "join pg_catalog.pg_namespace n on n.oid = c.relnamespace "
-                   "where n.nspname = $1 and c.relname = $2 and a.attnum > 0 and not a.attisdropped order by a.attnum",
+                   "where n.nspname = $1 and c.relname in (select json_array_elements_text(cast($2 as json))) "
+                   "and a.attnum > 0 and not a.attisdropped order by a.attnum",
     .kinds = kinds,
     .wall_sql = "cast(date_part('epoch', cast(to_timestamp({}) as timestamp)) as bigint)",
     .sum_sql = "sum(cast({} as double precision))",
+    .retype_words = "type",
 };

@@ -144,7 +144,8 @@ const dw_driver dw_sqlite_driver = {
     .close = close_database,
     .tables_sql = "select 'main' as schema, name from sqlite_master "
                   "where type in ('table', 'view') and name not glob 'sqlite_*' order by name",
-    .columns_sql = "select name, lower(type) as type from pragma_table_xinfo($2, $1) where hidden <> 1 order by cid",
+    .columns_sql = "select t.value as owner, c.name, lower(c.type) as type, c.\"notnull\" as required "
+                   "from json_each($2) as t, pragma_table_xinfo(t.value, $1) as c where c.hidden <> 1 order by c.cid",
     .kinds = kinds,
     .wall_sql = "cast(strftime('%s', {}, 'unixepoch', 'localtime') as integer)",
     .sum_sql = "total(case when typeof({}) in ('integer', 'real') then {} end)",

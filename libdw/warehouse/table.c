@@ -1,7 +1,11 @@
 /* Tables and columns under the names that the warehouse stores, and the SQL that is written for them. */
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "libdw/warehouse/driver.h"
+
+/* With SQLite's 2,000 columns in each, that many tables still fit in one result. */
+enum { TABLES_AT_ONCE = DW_WAREHOUSE_MAX_ROWS / 2000 };
 
 char *dw_quote_name(const char *name)
 {
@@ -9,11 +13,55 @@ char *dw_quote_name(const char *name)
     return dw_format("\"%s\"", escaped);
 }
 
+static char *in_lower_case(const char *name)
+{
+    char *lower = dw_strdup(name);
+    for (char *c = lower; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return lower;
+}
+
+static json_t *list_under(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
 json_t *dw_warehouse_tables(dw_warehouse *warehouse, dw_error *err)
 {
-    if (!warehouse->tables)
-        warehouse->tables = dw_warehouse_rows(warehouse, warehouse->driver->tables_sql, NULL, err);
+    if (!warehouse->tables &&
+        (warehouse->tables = dw_warehouse_rows(warehouse, warehouse->driver->tables_sql, NULL, err))) {
+        warehouse->namesakes = json_object();
+        dw_json_each(table, warehouse->tables) {
+            dw_autofree char *key = in_lower_case(dw_json_str(table, "name"));
+            json_array_append(list_under(warehouse->namesakes, key), table);
+        }
+    }
     return json_incref(warehouse->tables);
+}
+
+json_t *dw_warehouse_columns(dw_warehouse *warehouse, const char *schema, const json_t *names, dw_error *err)
+{
+    json_auto_t *tables = json_object();
+    for (size_t done = 0; done < json_array_size(names);) {
+        json_auto_t *batch = json_array();
+        while (done < json_array_size(names) && json_array_size(batch) < TABLES_AT_ONCE)
+            json_array_append(batch, json_array_get(names, done++));
+        dw_autofree char *list = dw_json_dump(batch, 0);
+        json_auto_t *params = json_pack("[s, s]", schema, list);
+        json_auto_t *rows = dw_warehouse_rows(warehouse, warehouse->driver->columns_sql, params, err);
+        if (!rows)
+            return NULL;
+        dw_json_each(row, rows) {
+            json_t *column = json_object();
+            dw_json_copy_keys(column, row, DW_LIST("name", "type"));
+            if (dw_json_int(row, "required"))
+                json_object_set_new(column, "notNull", json_true());
+            json_array_append_new(list_under(tables, dw_json_str(row, "owner")), column);
+        }
+    }
+    return dw_take(tables);
 }
 
 /* An exact match wins, since "Orders" and "orders" can both exist. */
@@ -26,6 +74,12 @@ static json_t *find_named(const json_t *entries, const char *schema, const char 
                 (!schema || matchers[i % 2](dw_json_str(entry, "schema"), schema)))
                 return entry;
     return NULL;
+}
+
+const json_t *dw_warehouse_listed(const dw_warehouse *warehouse, const char *schema, const char *name)
+{
+    dw_autofree char *key = in_lower_case(name);
+    return find_named(json_object_get(warehouse->namesakes, key), schema, name);
 }
 
 static void *unknown_table(const dw_warehouse *warehouse, const char *schema, const char *name, dw_error *err)
@@ -54,14 +108,15 @@ json_t *dw_warehouse_table(dw_warehouse *warehouse, const char *schema, const ch
     json_auto_t *tables = dw_warehouse_tables(warehouse, err);
     if (!tables)
         return NULL;
-    json_t *found = find_named(tables, schema, name);
+    const json_t *found = dw_warehouse_listed(warehouse, schema, name);
     if (!found)
         return unknown_table(warehouse, schema, name, err);
 
-    json_auto_t *params = json_pack("[O, O]", json_object_get(found, "schema"), json_object_get(found, "name"));
-    json_t *columns = dw_warehouse_rows(warehouse, warehouse->driver->columns_sql, params, err);
-    if (!columns)
+    json_auto_t *names = json_pack("[O]", json_object_get(found, "name"));
+    json_auto_t *described = dw_warehouse_columns(warehouse, dw_json_str(found, "schema"), names, err);
+    if (!described)
         return dw_wrap(err, "describing %s", name);
+    json_t *columns = json_incref(list_under(described, dw_json_str(found, "name")));
     dw_json_each(column, columns) {
         dw_autofree char *quoted = dw_quote_name(dw_json_str(column, "name"));
         dw_json_set_str(column, "kind", kind_of(warehouse, column)->kind);
@@ -69,7 +124,7 @@ json_t *dw_warehouse_table(dw_warehouse *warehouse, const char *schema, const ch
     }
     dw_autofree char *quoted_schema = dw_quote_name(dw_json_str(found, "schema"));
     dw_autofree char *quoted_name = dw_quote_name(dw_json_str(found, "name"));
-    json_t *table = json_copy(found);
+    json_t *table = json_deep_copy(found);
     json_object_set_new(table, "sql", dw_json_format("%s.%s", quoted_schema, quoted_name));
     json_object_set_new(table, "columns", columns);
     return table;
@@ -121,4 +176,13 @@ char *dw_warehouse_wall_sql(const dw_warehouse *warehouse, const char *seconds)
 char *dw_warehouse_sum_sql(const dw_warehouse *warehouse, const json_t *column)
 {
     return dw_replace(warehouse->driver->sum_sql, "{}", dw_json_str(column, "sql"));
+}
+
+char *dw_warehouse_retype_sql(const dw_warehouse *warehouse, const json_t *table, const json_t *column,
+                              const char *type)
+{
+    const char *words = warehouse->driver->retype_words;
+    return words ? dw_format("alter table %s alter column %s %s %s", dw_json_str(table, "sql"),
+                             dw_json_str(column, "sql"), words, type)
+                 : NULL;
 }

@@ -21,7 +21,7 @@ static void *unknown_warehouse(json_t *connections, const char *name, dw_error *
     return dw_nearest_advise(&nearest, "name one of the config's `connections`", err);
 }
 
-dw_warehouse *dw_warehouse_open(const dw_config *config, const char *name, const dw_watch *watch, dw_error *err)
+const char *dw_warehouse_connection(const dw_config *config, const char *name, dw_error *err)
 {
     if (!name && !(name = dw_config_warehouse(config, err)))
         return NULL;
@@ -29,11 +29,17 @@ dw_warehouse *dw_warehouse_open(const dw_config *config, const char *name, const
     const char *of_that_type =
         json_object_get(connections, name) ? NULL : dw_config_lone_connection(config, DW_LIST(name));
     name = of_that_type ? of_that_type : name;
-    const json_t *settings = json_object_get(connections, name);
-    const dw_driver *driver = find_driver(settings);
-    if (!driver)
+    if (!find_driver(json_object_get(connections, name)))
         return unknown_warehouse(connections, name, err);
-    name = json_object_iter_key(json_object_iter_at(connections, name)); /* the caller's may not last */
+    return json_object_iter_key(json_object_iter_at(connections, name)); /* the caller's may not last */
+}
+
+dw_warehouse *dw_warehouse_open(const dw_config *config, const char *name, const dw_watch *watch, dw_error *err)
+{
+    if (!(name = dw_warehouse_connection(config, name, err)))
+        return NULL;
+    const json_t *settings = json_object_get(dw_config_get(config, "connections"), name);
+    const dw_driver *driver = find_driver(settings);
     void *connection = driver->open(config, settings, err);
     if (!connection)
         return dw_wrap(err, "connection %s", name);
@@ -48,6 +54,7 @@ void dw_warehouse_cleanup(dw_warehouse **warehouse)
         return;
     (*warehouse)->driver->close((*warehouse)->connection);
     json_decref((*warehouse)->tables);
+    json_decref((*warehouse)->namesakes);
     free(dw_take(*warehouse));
 }
 

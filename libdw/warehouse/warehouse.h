@@ -13,6 +13,8 @@ enum { DW_WAREHOUSE_MAX_ROWS = 100000 };
 /* `name` is a connection's, or the type of the only one of its type, or NULL for the default warehouse. The config and
  * the watch must outlive the connection. */
 dw_warehouse *dw_warehouse_open(const dw_config *config, const char *name, const dw_watch *watch, dw_error *err);
+/* The name in the config of the connection that it would open. Borrowed. */
+const char *dw_warehouse_connection(const dw_config *config, const char *name, dw_error *err);
 void dw_warehouse_cleanup(dw_warehouse **warehouse);
 /* As dbt names the adapter, and as the SQL parser takes it. */
 const char *dw_warehouse_dialect(const dw_warehouse *warehouse);
@@ -25,6 +27,11 @@ json_t *dw_warehouse_row(dw_warehouse *warehouse, const char *sql, const json_t 
 
 /* Every table and view in reach: [{schema, name}]. */
 json_t *dw_warehouse_tables(dw_warehouse *warehouse, dw_error *err);
+/* The entry of that list for a table, in any letter case; NULL if it has none. Call it once the list was read. */
+const json_t *dw_warehouse_listed(const dw_warehouse *warehouse, const char *schema, const char *name);
+/* The columns of many tables of one schema, in few queries and from metadata alone: {table: [{name, type, notNull?}]}.
+ * The names are as stored. A table that is not there is left out. */
+json_t *dw_warehouse_columns(dw_warehouse *warehouse, const char *schema, const json_t *names, dw_error *err);
 /* Finds a table, in any letter case; `schema` may be NULL. Returns {schema, name, sql, columns: [{name, type, kind,
  * sql}]}, where `sql` is the quoted name, and `kind` is number, time, text, other, or any for an untyped column. */
 json_t *dw_warehouse_table(dw_warehouse *warehouse, const char *schema, const char *name, dw_error *err);
@@ -43,3 +50,6 @@ char *dw_warehouse_seconds_sql(const dw_warehouse *warehouse, const json_t *colu
 DW_ALLOCATES char *dw_warehouse_wall_sql(const dw_warehouse *warehouse, const char *seconds);
 /* SQL for the sum of a column of kind number or any, as a floating-point number. */
 DW_ALLOCATES char *dw_warehouse_sum_sql(const dw_warehouse *warehouse, const json_t *column);
+/* The statement by which the owner could give a column another type; NULL where the warehouse has none. */
+char *dw_warehouse_retype_sql(const dw_warehouse *warehouse, const json_t *table, const json_t *column,
+                              const char *type);

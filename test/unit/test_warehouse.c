@@ -12,6 +12,7 @@
 /* Every column of `times` holds 2026-04-06T10:00:00Z, which is 12:00 in the config's zone. */
 static const char tables[] = "create table \"Odd \"\"One\"\"\" (\"a \"\"b\"\"\" integer, \"Secret\" text);"
                              "insert into \"Odd \"\"One\"\"\" values (2, 'hunter2'), (3, 'hunter2');"
+                             "create table strict (id integer not null);"
                              "create table times (naive timestamp, zoned timestamptz, local text, z text, short text, "
                              "compact text, digits text, s bigint, ms bigint, us bigint, ns bigint);"
                              "insert into times values ('2026-04-06 12:00:00', '2026-04-06 06:00:00-04:00', "
@@ -76,6 +77,20 @@ static void names_are_looked_up_and_quoted(DW_UNUSED void **state)
     expect_error("table", dw_warehouse_table(w, NULL, "tims", &err), &err, DW_E_NOT_FOUND, "did you mean times?");
     expect_error("connection", dw_warehouse_open(config, "sqlit", NULL, &err), &err, DW_E_CONFIG,
                  "did you mean sqlite");
+}
+
+static void many_tables_are_described_at_once(DW_UNUSED void **state)
+{
+    dw_auto(dw_warehouse) *w = open_with(NULL);
+    json_auto_t *listed = dw_warehouse_tables(w, &err), *names = json_pack("[s]", "Odd \"One\"");
+    for (int i = 0; i < 200; i++)
+        json_array_append_new(names, dw_json_format("missing%d", i));
+    dw_json_add(names, "strict");
+    json_auto_t *columns =
+        dw_warehouse_columns(w, dw_json_str(dw_warehouse_listed(w, NULL, "STRICT"), "schema"), names, &err);
+    assert_int_equal(json_object_size(columns), 2);
+    expect_json(json_object_get(columns, "strict"), &err, "[{'name':'id','notNull':true,'type':'integer'}]");
+    assert_string_equal(dw_json_str(json_array_get(json_object_get(columns, "Odd \"One\""), 1), "name"), "Secret");
 }
 
 static void times_are_read_in_any_form(DW_UNUSED void **state)
@@ -176,6 +191,7 @@ static int run_contract(const char *name, const char *leaky_sql)
         cmocka_unit_test(only_one_read_runs),
         cmocka_unit_test(values_are_bound),
         cmocka_unit_test(names_are_looked_up_and_quoted),
+        cmocka_unit_test(many_tables_are_described_at_once),
         cmocka_unit_test(times_are_read_in_any_form),
         cmocka_unit_test(errors_hold_no_row),
         cmocka_unit_test(a_stopped_query_leaves_the_connection_usable),
