@@ -1,6 +1,7 @@
 /* Splits Jinja into text and tags, and links the branches of each `if`. */
 #include <ctype.h>
 
+#include "libdw/dbt/ephemerals.h"
 #include "libdw/dbt/template.h"
 
 /* A statement with an `end` is one piece with its whole body. Any that is not here writes nothing. */
@@ -146,7 +147,7 @@ static bool link_branches(dw_template *t, dw_arena *arena, dw_error *err)
 bool dw_template_split(dw_template *t, dw_arena *arena, dw_error *err)
 {
     t->pieces = dw_arena_alloc(arena, DW_MIN(strlen(t->raw) + 2, (size_t)DW_TEMPLATE_MAX_PIECES), sizeof *t->pieces);
-    bool has_ephemerals = strstr(t->compiled, "__dbt__cte__");
+    bool has_ephemerals = dw_ephemerals_present(t->compiled);
     const char *text = t->raw + dw_bom_length(t->raw);
     if (has_ephemerals && !add(t, DW_PIECE_INJECTED, text, text, err))
         return false;

@@ -1,8 +1,10 @@
 /* The SQL of an edited model, from what its tags became before the edit. */
 #include <ctype.h>
 
+#include "libdw/dbt/ephemerals.h"
 #include "libdw/dbt/template.h"
 
+#define BLANKS " \t\r\n"
 enum { MOST_QUOTED = 60 };
 
 /* A template, with each piece's text in a form in which layout makes no difference. */
@@ -14,12 +16,18 @@ typedef struct version {
 typedef struct renderer {
     version old, new;
     const bool *sure; /* of the old pieces */
+    size_t written;   /* the new pieces before this one are in the SQL already */
     bool same_variables;
     dw_resolve_fn *resolve;
     void *ctx;
     dw_arena *arena;
-    dw_buf sql, ephemerals;
+    dw_buf *sql, *ephemerals;
 } renderer;
+
+static bool starts_trimming_tag(const char *text)
+{
+    return text[0] == '{' && text[1] && text[2] == '-';
+}
 
 static const char *words_of(const dw_template *t, const dw_piece *p, dw_arena *arena)
 {
@@ -85,24 +93,36 @@ static bool add_reference(renderer *r, const dw_reference *reference, dw_error *
     dw_resolved resolved = { 0 };
     if (!r->resolve(r->ctx, reference, &resolved, err))
         return false;
-    dw_buf_puts(&r->sql, resolved.sql);
+    dw_buf_puts(r->sql, resolved.sql);
     dw_autofree char *head = dw_format("%s as (", resolved.sql);
-    if (resolved.definition && !strstr(dw_buf_str(&r->ephemerals), head)) {
-        dw_buf_separate(&r->ephemerals, ", ");
-        dw_buf_printf(&r->ephemerals, "%s\n%s\n)", head, resolved.definition);
+    if (resolved.definition && !strstr(dw_buf_str(r->ephemerals), head)) {
+        dw_buf_separate(r->ephemerals, ", ");
+        dw_buf_printf(r->ephemerals, "%s\n%s\n)", head, resolved.definition);
     }
     return true;
 }
 
-/* Alignment gives a tag the blanks before it and not those after, whoever wrote them. A loop may have written both. */
-static void add_as_compiled(renderer *r, const dw_piece *p)
+/* How many of the blanks that follow a tag in the template reach the SQL. */
+static size_t blanks_kept_after(const char *tag_end)
 {
-    const char *start = r->old.t->compiled + p->compiled.start, *end = r->old.t->compiled + p->compiled.end;
-    while (start < end && r->sql.length && *start == r->sql.data[r->sql.length - 1] && isspace((unsigned char)*start))
+    const char *next = tag_end + strspn(tag_end, BLANKS);
+    return tag_end[-3] == '-' || starts_trimming_tag(next) ? 0 : (size_t)(next - tag_end);
+}
+
+/* A stretch whose inner borders are unsure is copied whole, since they may lie in the middle of a word. Alignment gives
+ * a tag the blanks before it and none of those after, whoever wrote them. */
+static void add_as_compiled(renderer *r, size_t old, size_t new)
+{
+    const dw_piece *first = &r->old.t->pieces[old], *last = first;
+    for (r->written = new + 1; !r->sure[old] && old + 1 < r->old.t->count; r->written++)
+        last = r->old.t->pieces[++old].reached ? &r->old.t->pieces[old] : last;
+    const char *start = r->old.t->compiled + first->compiled.start, *end = r->old.t->compiled + last->compiled.end;
+    while (start < end && r->sql->length && *start == r->sql->data[r->sql->length - 1] &&
+           isspace((unsigned char)*start))
         start++;
-    dw_buf_add(&r->sql, start, (size_t)(end - start));
-    if (r->old.t->raw[p->raw.start + 1] == '%' && isspace((unsigned char)*end))
-        dw_buf_puts(&r->sql, "\n");
+    size_t blanks = strspn(end, BLANKS),
+           of_text = last->kind == DW_PIECE_TEXT ? blanks : blanks_kept_after(r->old.t->raw + last->raw.end);
+    dw_buf_add(r->sql, start, (size_t)(end - start) + (blanks > of_text ? blanks : 0));
 }
 
 static bool add_output(renderer *r, size_t index, dw_error *err)
@@ -118,7 +138,7 @@ static bool add_output(renderer *r, size_t index, dw_error *err)
         } else if (!keeps_neighbours(r, i, index)) {
             why = "its output cannot be told from that of an edited neighbour";
         } else {
-            add_as_compiled(r, p);
+            add_as_compiled(r, i, index);
             return true;
         }
     }
@@ -175,96 +195,61 @@ static bool choose_branch(const renderer *r, size_t index, size_t *branch, dw_er
 }
 
 /* Jinja's `{{-` and `-}}` take the blanks beside them, which can join two halves of a name. */
-static void add_text(renderer *r, const dw_piece *p)
+static void add_text(renderer *r, const dw_piece *p, bool only_last_blanks)
 {
     const char *raw = r->new.t->raw;
     size_t start = p->raw.start, end = p->raw.end;
     bool after_trim = start >= 3 && raw[start - 1] == '}' && raw[start - 3] == '-';
-    bool before_trim = raw[end] == '{' && raw[end + 1] && raw[end + 2] == '-';
+    bool before_trim = starts_trimming_tag(raw + end);
     while (after_trim && start < end && isspace((unsigned char)raw[start]))
         start++;
     while (before_trim && end > start && isspace((unsigned char)raw[end - 1]))
         end--;
-    dw_buf_add(&r->sql, raw + start, end - start);
+    for (size_t i = start; only_last_blanks && i < end; i++)
+        start = isspace((unsigned char)raw[i]) ? start : i + 1;
+    dw_buf_add(r->sql, raw + start, end - start);
 }
 
 static bool add_pieces(renderer *r, dw_error *err)
 {
     for (size_t i = 0; i < r->new.t->count; i++) {
         const dw_piece *p = &r->new.t->pieces[i];
-        if (p->kind == DW_PIECE_TEXT)
-            add_text(r, p);
-        if (p->kind == DW_PIECE_OUTPUT && !add_output(r, i, err))
+        if (p->kind == DW_PIECE_TEXT && i + 1 >= r->written)
+            add_text(r, p, i + 1 == r->written);
+        if (p->kind == DW_PIECE_OUTPUT && i >= r->written && !add_output(r, i, err))
             return false;
         if (p->kind == DW_PIECE_IF && !choose_branch(r, i, &i, err))
             return false;
         /* The branch before it has ended. */
         while ((p->kind == DW_PIECE_ELIF || p->kind == DW_PIECE_ELSE) && r->new.t->pieces[i].kind != DW_PIECE_ENDIF)
             i = r->new.t->pieces[i].next_branch;
-        if (r->sql.length + r->ephemerals.length > DW_SQL_MAX_BYTES)
+        if (r->sql->length + r->ephemerals->length > DW_SQL_MAX_BYTES)
             return dw_fail(err, DW_E_LIMIT, "its SQL grows past %zu MiB", DW_SQL_MAX_BYTES / DW_MIB);
     }
     return true;
 }
 
-/* The CTEs that dbt put into the old SQL, without the WITH before them or the comma after. */
-static void keep_ephemerals(renderer *r)
+const char *dw_template_render(const char *raw, const char *compiled, const char *edited, dw_resolve_fn *resolve,
+                               void *ctx, dw_arena *arena, dw_error *err)
 {
-    const dw_template *t = r->old.t;
-    for (const dw_piece *p = t->pieces; p < t->pieces + t->count; p++) {
-        const char *start = t->compiled + p->compiled.start;
-        size_t length = p->kind == DW_PIECE_INJECTED ? p->compiled.end - p->compiled.start : 0;
-        const char *first = memmem(start, length, "__dbt__cte__", strlen("__dbt__cte__"));
-        const char *last = memrchr(start, ')', length);
-        if (first && last > first)
-            dw_buf_add(&r->ephemerals, first, (size_t)(last + 1 - first));
-    }
-}
-
-static const char *skip_comments(const char *sql)
-{
-    for (;;) {
-        sql += strspn(sql, " \t\r\n");
-        const char *end = dw_starts_with(sql, "--")   ? strchr(sql, '\n')
-                          : dw_starts_with(sql, "/*") ? strstr(sql, "*/")
-                                                      : NULL;
-        if (!end)
-            return sql;
-        sql = end + (*end == '*' ? 2 : 1);
-    }
-}
-
-/* What follows the keyword, if the SQL starts with it; else NULL. */
-static const char *after_keyword(const char *sql, const char *keyword)
-{
-    sql = skip_comments(sql);
-    size_t length = strlen(keyword);
-    return strncasecmp(sql, keyword, length) == 0 && isspace((unsigned char)sql[length]) ? sql + length : NULL;
-}
-
-static char *with_ephemerals(const char *sql, const char *ephemerals)
-{
-    if (!*ephemerals)
-        return dw_strdup(sql);
-    const char *ctes = after_keyword(sql, "with");
-    if (!ctes)
-        return dw_format("with %s\n%s", ephemerals, sql);
-    ctes = after_keyword(ctes, "recursive") ? after_keyword(ctes, "recursive") : ctes;
-    return dw_format("%.*s %s,%s", (int)(ctes - sql), sql, ephemerals, ctes);
-}
-
-const char *dw_template_render(const dw_template *t, const char *edited, dw_resolve_fn *resolve, void *ctx,
-                               dw_arena *arena, dw_error *err)
-{
-    dw_template new = { edited, t->compiled };
-    if (!dw_template_split(&new, arena, err))
+    /* An ephemeral model's SQL may look like this one's, so it is kept out of the alignment. */
+    dw_auto(dw_buf) sql = { 0 }, ephemerals = { 0 };
+    const char *own = dw_arena_text(arena, dw_ephemerals_take(compiled, &ephemerals));
+    const dw_template *old = dw_template_align(arena, raw, own, err);
+    dw_template new = { edited, "" };
+    if (!old || !dw_template_split(&new, arena, err))
         return NULL;
-    renderer r = { version_of(t, arena), version_of(&new, arena), dw_template_sure_ends(t, arena), .resolve = resolve,
-                   .ctx = ctx,           .arena = arena };
+    renderer r = { .old = version_of(old, arena),
+                   .new = version_of(&new, arena),
+                   .sure = dw_template_sure_ends(old, arena),
+
+                   .resolve = resolve,
+                   .ctx = ctx,
+                   .arena = arena,
+                   .sql = &sql,
+                   .ephemerals = &ephemerals };
     dw_autofree char *old_variables = variables_of(r.old), *new_variables = variables_of(r.new);
     r.same_variables = dw_equal(old_variables, new_variables);
-    keep_ephemerals(&r);
-    bool ok = add_pieces(&r, err);
-    dw_autofree char *sql = dw_buf_take(&r.sql), *ephemerals = dw_buf_take(&r.ephemerals);
-    return ok ? dw_arena_text(arena, with_ephemerals(sql, ephemerals)) : NULL;
+    return add_pieces(&r, err) ? dw_arena_text(arena, dw_ephemerals_put(dw_buf_str(&sql), dw_buf_str(&ephemerals)))
+                               : NULL;
 }

@@ -63,8 +63,8 @@ typedef struct dw_resolved {
 
 typedef bool dw_resolve_fn(void *ctx, const dw_reference *reference, dw_resolved *resolved, dw_error *err);
 
-/* The SQL that dbt would compile from an edit of the template; for a new model, pass the alignment of "" with "".
+/* The SQL that dbt would compile from an edit of a model. For a new one, `raw` and `compiled` are empty.
  * A tag that was there before gives what it gave, and an if takes the branch that it took. Of what is new, references
  * go to `resolve`, is_incremental() is false, and anything else is DW_E_UNSUPPORTED. */
-const char *dw_template_render(const dw_template *t, const char *edited, dw_resolve_fn *resolve, void *ctx,
-                               dw_arena *arena, dw_error *err);
+const char *dw_template_render(const char *raw, const char *compiled, const char *edited, dw_resolve_fn *resolve,
+                               void *ctx, dw_arena *arena, dw_error *err);

@@ -1,34 +1,18 @@
 #include <ctype.h>
 
 #include "libdw/diff/diff.h"
+#include "libdw/diff/lines.h"
 
 /* Lines compared in one application, so that a text of equal lines cannot take quadratic time. */
 enum { MOST_COMPARISONS = 50000000, MOST_COMMITS = 250 };
 
-typedef struct line {
-    const char *text;
-    size_t length; /* without the blanks at its end */
-} line;
-
-typedef struct lines {
-    line *at;
-    long count;
-} lines;
-
-static lines split(dw_arena *arena, const char *text)
+static lines split_trimmed(dw_arena *arena, const char *text)
 {
-    size_t most = 1;
-    for (const char *c = text; *c; c++)
-        most += *c == '\n';
-    lines out = { dw_arena_alloc(arena, most, sizeof(line)) };
-    for (text += dw_bom_length(text); *text;) {
-        size_t whole = strcspn(text, "\n"), length = whole;
-        while (length && isspace((unsigned char)text[length - 1]))
-            length--;
-        out.at[out.count++] = (line){ text, length };
-        text += whole + (text[whole] == '\n');
-    }
-    return out;
+    lines all = split(arena, text + dw_bom_length(text));
+    for (line *l = all.at; l < all.at + all.count; l++)
+        while (l->length && isspace((unsigned char)l->text[l->length - 1]))
+            l->length--;
+    return all;
 }
 
 static line unindented(line l)
@@ -40,11 +24,9 @@ static line unindented(line l)
 /* A stripped text has lost the indentation of its first line, and any blank lines around it. */
 static bool is_line(lines text, long at, line wanted)
 {
-    if (at < 0 || at >= text.count)
+    if (at < 0 || at >= (long)text.count)
         return !wanted.length;
-    line found = at ? text.at[at] : unindented(text.at[0]);
-    wanted = at ? wanted : unindented(wanted);
-    return found.length == wanted.length && memcmp(found.text, wanted.text, found.length) == 0;
+    return at ? same(text.at[at], wanted) : same(unindented(text.at[0]), unindented(wanted));
 }
 
 typedef struct applier {
@@ -58,7 +40,7 @@ static bool fits(applier *a, lines wanted, long at)
 {
     if (at < a->copied && a->copied > 0)
         return false;
-    for (long i = 0; i < wanted.count; i++)
+    for (long i = 0; i < (long)wanted.count; i++)
         if (--a->comparisons_left < 0 || !is_line(a->text, at + i, wanted.at[i]))
             return false;
     return true;
@@ -68,8 +50,8 @@ static bool fits(applier *a, lines wanted, long at)
 static bool locate(applier *a, const dw_hunk *hunk, lines wanted, long stated, long *at)
 {
     bool has_context = strlen(hunk->changed) < strlen(hunk->sides[DW_BEFORE].text) + strlen(hunk->sides[DW_AFTER].text);
-    long expected = DW_MIN(stated + a->drift, a->text.count);
-    long reach = has_context ? a->text.count + wanted.count : 0;
+    long expected = DW_MIN(stated + a->drift, (long)a->text.count);
+    long reach = has_context ? (long)a->text.count + (long)wanted.count : 0;
     for (long distance = 0; distance <= reach && --a->comparisons_left > 0; distance++) {
         *at = fits(a, wanted, expected + distance) ? expected + distance : expected - distance;
         if (fits(a, wanted, *at))
@@ -80,7 +62,7 @@ static bool locate(applier *a, const dw_hunk *hunk, lines wanted, long stated, l
 
 static void add_lines(dw_buf *out, lines text, long from, long to)
 {
-    for (long i = DW_MAX(from, 0); i < DW_MIN(to, text.count); i++)
+    for (long i = DW_MAX(from, 0); i < DW_MIN(to, (long)text.count); i++)
         dw_buf_printf(out, "%.*s\n", (int)text.at[i].length, text.at[i].text);
 }
 
@@ -89,20 +71,21 @@ static char *apply_commit(applier *a, const dw_hunk *hunk, const char *text, dw_
 {
     dw_auto(dw_arena) scratch = { 0 };
     dw_auto(dw_buf) out = { 0 };
-    *a = (applier){ split(&scratch, text), .comparisons_left = a->comparisons_left };
+    *a = (applier){ split_trimmed(&scratch, text), .comparisons_left = a->comparisons_left };
     for (size_t commit = hunk->commit; hunk && hunk->commit == commit; hunk = dw_hunk_next(hunk)) {
-        lines old = split(&scratch, hunk->sides[from].text), new = split(&scratch, hunk->sides[!from].text);
+        lines old = split_trimmed(&scratch, hunk->sides[from].text),
+              new = split_trimmed(&scratch, hunk->sides[!from].text);
         long stated = (long)hunk->sides[from].start, at = 0;
         if (!locate(a, hunk, old, stated, &at))
             return a->comparisons_left > 0
                        ? dw_fail(err, DW_E_INVALID, "the hunk for line %ld does not apply", stated + 1)
                        : dw_fail(err, DW_E_LIMIT, "its hunks were not found in %d comparisons", MOST_COMPARISONS);
         add_lines(&out, a->text, a->copied, at);
-        add_lines(&out, new, 0, new.count);
-        a->copied = at + old.count;
+        add_lines(&out, new, 0, (long)new.count);
+        a->copied = at + (long)old.count;
         a->drift = at - stated;
     }
-    add_lines(&out, a->text, a->copied, a->text.count);
+    add_lines(&out, a->text, a->copied, (long)a->text.count);
     return dw_buf_take(&out);
 }
 

@@ -5,7 +5,7 @@
 typedef struct reader {
     dw_arena *arena;
     dw_diff *diff;
-    const char *line; /* without its line end; NULL at the end of the text */
+    const char *line; /* without the blanks at its end; NULL at the end of the text */
     char *rest;
     size_t number, commit;
     json_t *places; /* by present path: the file's place in `known` */
@@ -15,7 +15,7 @@ typedef struct reader {
 static void advance(reader *r)
 {
     char *line = r->rest && *r->rest ? strsep(&r->rest, "\n") : NULL;
-    for (size_t length = line ? strlen(line) : 0; length && line[length - 1] == '\r';)
+    for (size_t length = line ? strlen(line) : 0; length && isspace((unsigned char)line[length - 1]);)
         line[--length] = '\0';
     r->line = line;
     r->number++;
@@ -64,17 +64,19 @@ static const char *path_of_header(reader *r, const char *paths)
 
 static bool at_file_names(const reader *r)
 {
-    return dw_starts_with(r->line, "--- ") && dw_starts_with(r->rest, "+++ ");
+    return r->line && dw_starts_with(r->line, "--- ") && dw_starts_with(r->rest, "+++ ");
 }
 
-static void read_git_header(reader *r, dw_diff_file *file)
+/* Returns whether the header is a change in itself, with no need of hunks. */
+static bool read_git_header(reader *r, dw_diff_file *file)
 {
-    file->paths[DW_BEFORE] = file->paths[DW_AFTER] = path_of_header(r, after(r->line, "diff --git "));
+    bool complete = false;
+    file->paths[DW_BEFORE] = file->paths[DW_AFTER] = path_of_header(r, r->line + strlen("diff --git "));
     for (advance(r); r->line && !at_file_names(r) && !dw_starts_with(r->line, "diff "); advance(r)) {
         if (after(r->line, "rename from "))
-            file->paths[DW_BEFORE] = read_path(r, after(r->line, "rename from "));
+            file->paths[DW_BEFORE] = read_path(r, r->line + strlen("rename from "));
         else if (after(r->line, "rename to ") || after(r->line, "copy to "))
-            file->paths[DW_AFTER] = read_path(r, strstr(r->line, " to ") + 4);
+            file->paths[DW_AFTER] = read_path(r, strstr(r->line, " to ") + strlen(" to "));
         else if (after(r->line, "new file mode") || after(r->line, "copy from "))
             file->paths[DW_BEFORE] = NULL;
         else if (after(r->line, "deleted file mode"))
@@ -82,17 +84,19 @@ static void read_git_header(reader *r, dw_diff_file *file)
         else if (after(r->line, "Binary files ") || after(r->line, "GIT binary patch"))
             file->binary = true;
         else if (!after(r->line, "index ") && !strstr(r->line, "similarity index ") && !strstr(r->line, " mode "))
-            return;
+            break;
+        complete |= !after(r->line, "index ");
     }
+    return complete;
 }
 
 /* Without git's header, two names are two copies of one file, such as m.sql.orig and m.sql. */
 static void read_file_names(reader *r, dw_diff_file *file)
 {
-    const char *old = read_prefixed_path(r, r->line + 4);
-    advance(r);
-    const char *new = read_prefixed_path(r, r->line + 4);
-    advance(r);
+    const char *names[2] = { 0 };
+    for (int i = 0; i < 2 && r->line; i++, advance(r))
+        names[i] = read_prefixed_path(r, r->line + strlen("--- "));
+    const char *old = names[DW_BEFORE], *new = names[DW_AFTER];
     if (!dw_diff_path(file)) {
         file->paths[DW_BEFORE] = old && new ? new : old;
         file->paths[DW_AFTER] = new;
@@ -138,8 +142,8 @@ static bool read_hunk_lines(reader *r, dw_hunk *hunk, dw_error *err)
         if (in_old != in_new)
             dw_buf_printf(&changed, "%s\n", line + 1);
     }
-    bool goes_on = r->line && (*r->line == '+' || *r->line == '-') && !at_file_names(r) && !dw_equal(r->line, "-- ") &&
-                   !dw_equal(r->line, "--"); /* these two start a signature */
+    bool goes_on = r->line && (*r->line == '+' || *r->line == '-') && !at_file_names(r) &&
+                   !dw_equal(r->line, "--"); /* which starts a signature */
     /* They also trim blank lines off the end of the text, which can only have been context. */
     if (goes_on || old_left != new_left || old_left > 3 || !changed.length)
         return miscounted(header, err);
@@ -198,15 +202,21 @@ static bool read_file(reader *r, dw_error *err)
 {
     dw_diff_file *file = dw_arena_alloc(r->arena, 1, sizeof *file);
     size_t header = r->number;
-    if (!at_file_names(r))
-        read_git_header(r, file);
-    if (at_file_names(r) && !file->binary)
+    bool complete = !at_file_names(r) && read_git_header(r, file);
+    if (at_file_names(r) && !file->binary) {
         read_file_names(r, file);
+        complete = false;
+    }
     if (!dw_diff_path(file))
         return dw_fail(err, DW_E_INVALID, "line %zu of the diff names no file", header);
     while (dw_starts_with(r->line, "@@"))
         if (!read_hunk(r, file, err))
             return false;
+    if (!complete && !file->first)
+        return dw_fail(err, DW_E_INVALID,
+                       "the file at line %zu of the diff has no hunk; the diff was cut short, or its lines do not end "
+                       "in LF or CRLF",
+                       header);
     return list_file(r, file, err);
 }
 
@@ -231,7 +241,7 @@ const dw_diff *dw_diff_parse(dw_arena *arena, const char *text, dw_error *err)
         return dw_fail(err, DW_E_LIMIT, "the diff is larger than %zu MiB; limit it to some paths",
                        DW_DIFF_MAX_BYTES / DW_MIB);
     text += dw_bom_length(text);
-    reader r = { arena, dw_arena_alloc(arena, 1, sizeof *r.diff), .rest = dw_arena_strndup(arena, text, strlen(text)),
+    reader r = { arena, dw_arena_alloc(arena, 1, sizeof *r.diff), .rest = dw_arena_strdup(arena, text),
                  .places = dw_arena_json(arena, json_object()),
                  .known = dw_arena_alloc(arena, DW_DIFF_MAX_FILES, sizeof(dw_diff_file *)) };
     for (advance(&r); r.line;) {
@@ -241,7 +251,7 @@ const dw_diff *dw_diff_parse(dw_arena *arena, const char *text, dw_error *err)
         if (after(r.line, "@@ -"))
             return dw_fail(err, DW_E_INVALID, "the hunk at line %zu of the diff follows no --- and +++, or hunk",
                            r.number);
-        if (after(r.line, "diff --git ") || at_file_names(&r)) {
+        if (dw_starts_with(r.line, "diff --git ") || at_file_names(&r)) {
             if (!read_file(&r, err))
                 return NULL;
             continue;

@@ -1,5 +1,7 @@
 #include "libdw/diff/patch.h"
 
+#include "libdw/diff/lines.h"
+
 enum { CONTEXT = 3 };
 
 /* An insertion goes before a replacement that starts at the same place. */
@@ -22,36 +24,6 @@ char *dw_patch_apply(const char *text, dw_edit *edits, size_t count)
     }
     dw_buf_puts(&out, text + copied);
     return dw_buf_take(&out);
-}
-
-typedef struct line {
-    const char *text;
-    size_t length; /* with its newline, if it has one */
-    char mark;     /* in a diff: ' ', '-' or '+' */
-} line;
-
-typedef struct lines {
-    line *at;
-    size_t count;
-} lines;
-
-static lines split(dw_arena *arena, const char *text)
-{
-    size_t most = 1;
-    for (const char *c = text; *c; c++)
-        most += *c == '\n';
-    lines out = { dw_arena_alloc(arena, most, sizeof(line)) };
-    for (size_t length; *text; text += length) {
-        length = strcspn(text, "\n");
-        length += text[length] == '\n';
-        out.at[out.count++] = (line){ text, length };
-    }
-    return out;
-}
-
-static bool same(line a, line b)
-{
-    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
 }
 
 static void emit(lines *script, line l, char mark)

@@ -18,6 +18,7 @@ static void paths_are_read_in_every_form(DW_UNUSED void **state)
 {
     static const char *const cases[][2] = {
         { NAMES HUNK, "m>m;" },
+        { "--- a/m  \n+++ b/m  \n" HUNK, "m>m;" },
         { "\xEF\xBB\xBF--- a/m\r\n+++ b/m\r\n@@ -1 +1 @@\r\n-a\r\n+b\r\n", "m>m;" },
         { "--- m.orig\t2026-01-01\n+++ m\t2026-01-02\n" HUNK, "m>m;" },
         { "diff --git d/m n d/m n\n--- d/m n\t\n+++ d/m n\t\n" HUNK, "d/m n>d/m n;" },
@@ -47,6 +48,8 @@ static void a_damaged_diff_is_refused(DW_UNUSED void **state)
     static const char *const cases[][2] = {
         { "select 1", "not a unified diff" },
         { HUNK, "follows no" },
+        { NAMES, "has no hunk" },
+        { "diff --git a/m b/m\r--- a/m\r+++ b/m\r@@ -1 +1 @@\r-a\r+b\r", "has no hunk" },
         { NAMES "@@ -x +1 @@\n", "line 3" },
         { NAMES "@@ -1,2 +1,1 @@\n-a\n+b\n", "line 3" },
         { NAMES HUNK "-c\n", "line 3" },

@@ -16,9 +16,7 @@ static bool resolve(void *arena, const dw_reference *reference, dw_resolved *res
 
 static const char *render(dw_arena *arena, const char *const *texts)
 {
-    const dw_template *t = dw_template_align(arena, texts[0], texts[1], &err);
-    expect(t, "%s: %s\n", texts[0], err.message);
-    return dw_template_render(t, texts[2], resolve, arena, arena, &err);
+    return dw_template_render(texts[0], texts[1], texts[2], resolve, arena, arena, &err);
 }
 
 #define LOOP "{% for c in cs %}{{ c }}, {% endfor %}"
@@ -32,10 +30,13 @@ static void an_edit_keeps_what_its_tags_became(DW_UNUSED void **state)
         { "", "",
           "{{ config(a=1) }}{# c #}from {{ ref('a') }}, {{ ref(\"p\", 'b') }}, {{- source('s', 'c') }}, {{this}}",
           "from db.a, p.b,s.c, db.self" },
-        { "select " LOOP "z from t", "select a, b, z from t", "select " LOOP "y from t", "select a, b,\ny from t" },
+        { "select " LOOP "z from t", "select a, b, z from t", "select " LOOP "y from t", "select a, b, y from t" },
         { "{% if x %}a{% elif y %}b{% else %}c{% endif %} d", "b d", "{% if x %}a{% elif y %}e{% else %}c{% endif %} d",
           "e d" },
         { "a {% if is_incremental() %}b{% endif %}", "a ", "c {% if is_incremental() %}{{ d }}{% endif %}", "c " },
+        { "{{ m() -}} as a", "case end\nas a", "{{ m() -}} as b", "case end\nas b" },
+        { "{{ a }} as {{ b }} z {{ c }}", "cast(x) as y z 1", "w, {{ a }} as {{ b }} z {{ c }}",
+          "w, cast(x) as y z 1" },
         { "a", "a", "a {% if is_incremental() -%} b {%- else -%} c {%- endif %}", "a c" },
         { "{{ a }}, {{ b }} from t", "x, y, z from t", "w, {{ a }}, {{ b }} from t", "w, x, y, z from t" },
         { "{% set a = 1 %}from {{ ref('t') }}", "from x.t", "{% set a = 2 %}from {{ ref('t') }}", "from x.t" },
@@ -44,6 +45,10 @@ static void an_edit_keeps_what_its_tags_became(DW_UNUSED void **state)
           "-- c\nwith __dbt__cte__e as (from v), a as (from __dbt__cte__e) from a" },
         { "with a as (from {{ ref('e') }}) from a", "with __dbt__cte__e as (from v), a as (from __dbt__cte__e) from a",
           "from {{ ref('e') }}", "with __dbt__cte__e as (from v)\nfrom __dbt__cte__e" },
+        { "with a as (from {{ ref('e') }}) from a",
+          "with __dbt__cte__e as (with a as (select ')' -- )\n) from a), a as (from __dbt__cte__e) from a",
+          "with b as (from {{ ref('e') }}) from b",
+          "with __dbt__cte__e as (with a as (select ')' -- )\n) from a), b as (from __dbt__cte__e) from b" },
         { "", "", "from {{ ref('e') }}, {{ ref('e') }}",
           "with __dbt__cte__e as (\nfrom u\n)\nfrom __dbt__cte__e, __dbt__cte__e" },
     };

@@ -83,6 +83,7 @@ static void many_tables_are_described_at_once(DW_UNUSED void **state)
 {
     dw_auto(dw_warehouse) *w = open_with(NULL);
     json_auto_t *listed = dw_warehouse_tables(w, &err), *names = json_pack("[s]", "Odd \"One\"");
+    assert_non_null(listed);
     for (int i = 0; i < 200; i++)
         json_array_append_new(names, dw_json_format("missing%d", i));
     dw_json_add(names, "strict");
