@@ -25,6 +25,17 @@ static json_t *monitor_at(const conductor *c, size_t place)
     return json_array_get(dw_config_get(c->config, "monitors"), place);
 }
 
+/* Only dbt and `sources` tell which tables are landed. */
+static json_t *plan_snapshots(pass *p, DW_UNUSED dw_error *err)
+{
+    const dw_config *config = p->conductor->config;
+    bool has_sources = dw_config_get(config, "dbt") || json_object_size(dw_config_get(config, "sources"));
+    if (!has_sources || !dw_config_warehouse(config, &(dw_error){ 0 }))
+        return json_array();
+    return json_pack("[{s:s, s:{s:I}}]", "subject", "the schemas of the landed tables", "args", "at",
+                     (json_int_t)p->at);
+}
+
 static json_t *plan_measuring(pass *p, DW_UNUSED dw_error *err)
 {
     const authority *a = &p->conductor->authority;
@@ -61,6 +72,7 @@ static const struct stage {
     json_t *(*plan)(pass *p, dw_error *err);
     const char *agent, *tool, *doing;
 } stages[] = {
+    { plan_snapshots, "dw-schema", "take_snapshots", "reading" },
     { plan_measuring, "dw-quality", "check_monitor", "checking" },
     { plan_verifying, "dw-incidents", "verify_incident", "verifying" },
     { plan_diagnosing, "dw-incidents", "investigate", "running" },

@@ -1,4 +1,5 @@
-/* A pass measures monitors, verifies the unresolved incidents, and has new symptoms diagnosed. One runs at a time. */
+/* A pass takes snapshots of the landed tables, measures monitors, verifies the unresolved incidents, and has new
+ * symptoms diagnosed. One runs at a time. */
 #pragma once
 
 #include "conductor/server/requests.h"

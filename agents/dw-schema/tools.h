@@ -1,0 +1,12 @@
+#pragma once
+
+#include "libdw/tool/tool.h"
+
+/* snapshots.c */
+dw_handler detect_schema_change, take_snapshots, get_schema_snapshot, list_schema_changes;
+/* impact.c */
+dw_handler assess_impact;
+/* compatibility.c */
+dw_handler check_compatibility;
+/* review/review.c */
+dw_handler review_pull_request;
