@@ -7,6 +7,10 @@ static const struct {
     [OPTION_AT] = { "--at", "TIME", "Judge as of this time (RFC 3339), and ignore later rows" },
     [OPTION_REASON] = { "--reason", "TEXT", "Why; it goes into the ledger" },
     [OPTION_ON_DEMAND] = { "--on-demand", NULL, "Run no schedule, and exit when idle; how a command starts one" },
+    [OPTION_MANIFEST] = { "--manifest", "FILE", "Use this dbt manifest, and not the configured one" },
+    [OPTION_TABLE] = { "--table", "NAME", "The table that the diff's Avro schemas land in" },
+    [OPTION_BASE] = { "--base", "FILE", "In place of a diff: dbt's manifest before the change" },
+    [OPTION_HEAD] = { "--head", "FILE", "And the manifest after it" },
     [OPTION_CONFIG] = { "--config", "FILE", "Use this config" },
     [OPTION_JSON] = { "--json", NULL, "Print JSON" },
     [OPTION_HELP] = { "--help", NULL, "Show help" },
@@ -41,10 +45,10 @@ void print_help(const command *about)
     for (option_id id = 0; id < OPTION_COUNT; id++) {
         dw_autofree char *usage = dw_format("%s %s", options[id].name, options[id].value ? options[id].value : "");
         if (takes(about, id))
-            printf("  %-*s %s\n", about ? 14 : 26, usage, options[id].summary);
+            printf("  %-*s %s\n", about ? 16 : 26, usage, options[id].summary);
     }
-    puts("\nExit status: 0 fine; 1 open incidents, a refusal or a failed tool; 2 wrong usage or config;\n"
-         "3 something could not be checked.");
+    puts("\nExit status: 0 fine; 1 open incidents, a breaking change, a refusal or a failed tool;\n"
+         "2 wrong usage or config; 3 something could not be checked.");
 }
 
 /* Reads the option at argv[*at], and its value, as `--name value` or `--name=value`. */

@@ -8,6 +8,10 @@ typedef enum {
     OPTION_AT,
     OPTION_REASON,
     OPTION_ON_DEMAND,
+    OPTION_MANIFEST,
+    OPTION_TABLE,
+    OPTION_BASE,
+    OPTION_HEAD,
     /* Every command takes those from here on. */
     OPTION_CONFIG,
     OPTION_JSON,
@@ -42,3 +46,17 @@ extern const command commands[];
 /* arguments.c. With --help or --version, `in->command` may stay NULL. */
 bool parse_arguments(int argc, char **argv, invocation *in, dw_error *err);
 void print_help(const command *about);
+
+/* ask.c */
+/* Asks the conductor for the op that the command is named after. */
+json_t *ask(const invocation *in, const json_t *args, dw_error *err);
+/* Calls an agent's tool, and takes over `args`. */
+json_t *ask_tool(const invocation *in, const char *agent, const char *tool, json_t *args, dw_error *err);
+/* Returns once no conductor runs there. */
+bool ask_shutdown(const char *state_dir, dw_error *err);
+/* The error's message completes "the input is ...". */
+bool read_stream(FILE *stream, size_t limit, dw_buf *text, dw_error *err);
+
+/* review.c */
+json_t *run_review(const invocation *in, dw_error *err);
+dw_exit judge_review(const json_t *result);

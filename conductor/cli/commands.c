@@ -3,25 +3,7 @@
 #include "conductor/cli/cli.h"
 #include "conductor/cli/show.h"
 #include "conductor/server/conductor.h"
-#include "libdw/base/log.h"
-#include "libdw/bus/client.h"
 #include "libdw/bus/state.h"
-
-static void show_progress(DW_UNUSED void *ctx, const char *message)
-{
-    dw_autofree char *line = dw_strdup(message);
-    fprintf(stderr, "\r\033[K%.76s", dw_printable(line, ""));
-}
-
-static json_t *ask(const invocation *in, const json_t *args, dw_error *err)
-{
-    bool watched = isatty(STDERR_FILENO) && !dw_equal(getenv("TERM"), "dumb");
-    dw_watch watch = { .on_progress = watched ? show_progress : NULL };
-    json_t *result = dw_client_ask(in->config, in->command->name, args, &watch, err);
-    if (watched)
-        show_progress(NULL, "");
-    return result;
-}
 
 /* Never an argument, which others could see in the process list. */
 static const char *read_token(const char *person)
@@ -63,12 +45,8 @@ static json_t *read_tool_arguments(const char *operand, dw_error *err)
     if (!dw_equal(operand, "-"))
         return dw_json_parse(operand, strlen(operand), err);
     dw_auto(dw_buf) text = { 0 };
-    char chunk[1 << 16];
-    for (size_t count; (count = fread(chunk, 1, sizeof chunk, stdin));) {
-        dw_buf_add(&text, chunk, count);
-        if (text.length > DW_BUS_MAX_BYTES)
-            return dw_fail(err, DW_E_LIMIT, "over the limit of %zu MiB", DW_BUS_MAX_BYTES / DW_MIB);
-    }
+    if (!read_stream(stdin, DW_BUS_MAX_BYTES, &text, err))
+        return NULL;
     size_t bom = dw_bom_length(text.data);
     return dw_json_parse(dw_buf_str(&text) + bom, text.length - bom, err);
 }
@@ -79,9 +57,7 @@ static json_t *run_call(const invocation *in, dw_error *err)
     if (!arguments)
         return dw_fail(err, DW_E_USAGE, "the tool's arguments are %s; pass one JSON object, in single quotes",
                        err->message);
-    json_auto_t *args = json_pack("{s:o, s:o, s:o}", "agent", dw_json_text(in->operands[0]), "tool",
-                                  dw_json_text(in->operands[1]), "args", arguments);
-    return ask(in, args, err);
+    return ask_tool(in, in->operands[0], in->operands[1], arguments, err);
 }
 
 static json_t *run_conductor(const invocation *in, dw_error *err)
@@ -93,12 +69,7 @@ static json_t *run_shutdown(const invocation *in, dw_error *err)
 {
     const char *state_dir = in->config->state_dir;
     bool running = dw_state_is_locked(state_dir);
-    if (running) {
-        /* Its reply may be lost as it exits, so the lock alone tells. */
-        dw_auto(dw_bus) *bus = dw_bus_new(state_dir, NULL);
-        json_decref(dw_bus_ask(bus, "shutdown", NULL, NULL, err));
-    }
-    return dw_state_await_unlock(state_dir, err) ? json_pack("{s:b}", "stopped", running) : NULL;
+    return ask_shutdown(state_dir, err) ? json_pack("{s:b}", "stopped", running) : NULL;
 }
 
 static json_t *run_audit(const invocation *in, dw_error *err)
@@ -143,6 +114,8 @@ const command commands[] = {
     { "done", "ID", DECISION, "Report an approved step of yours as applied", run_plainly, show_decision },
     { "dismiss", "ID", DECISION, "Close an incident that needs no fix", run_plainly, show_decision },
     { "receipt", "INCIDENT", 0, "Show the receipt of a resolved incident", run_plainly, show_receipt },
+    { "review", "[DIFF]", TAKES(OPTION_MANIFEST) | TAKES(OPTION_TABLE) | TAKES(OPTION_BASE) | TAKES(OPTION_HEAD),
+      "Tell what a diff of dbt models or Avro schemas would break", run_review, show_review, judge_review },
     { "halt", "", 0, "Stop all dispatch; checks and approvals go on", run_plainly, show_stop },
     { "resume", "", TAKES(OPTION_AS), "Lift the stop", run_plainly, show_stop },
     { "config accept", "", TAKES(OPTION_AS), "Let an edit of people, owners or levels take effect", run_plainly,

@@ -20,3 +20,6 @@ void show_incidents(const json_t *result);
 void show_proposals(const json_t *result);
 void show_decision(const json_t *record);
 void show_receipt(const json_t *receipt);
+
+/* show_review.c */
+void show_review(const json_t *review);
