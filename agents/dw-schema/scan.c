@@ -95,8 +95,10 @@ static void name_assets(const scan *s, change *first)
 {
     const char *name = NULL, *id = NULL;
     for (change *c = first; c; c = c->next) {
-        if (!dw_equal(c->asset, name))
-            id = dw_json_str(asset_describe(s->call, NULL, name = c->asset, &(dw_error){ 0 }), "id");
+        if (!dw_equal(c->asset, name)) {
+            json_t *args = DW_JSON({ "assetId", dw_json_text(name = c->asset) });
+            id = dw_json_str(catalog_ask(s->call, NULL, "describe_asset", args, &(dw_error){ 0 }), "id");
+        }
         c->asset = id ? id : c->asset;
     }
 }
@@ -161,6 +163,9 @@ static bool scan_dataset(scan *s, dataset *d, dw_error *err)
             json_object_set(d->latest, dw_json_str(snapshot, "name"), snapshot);
     for (void *entry = json_object_iter(d->columns); entry; entry = json_object_iter_next(d->columns, entry))
         compare_table(s, d, json_object_iter_key(entry), &list);
+    /* A load may have changed a table since dlt's history was read, and a change is explained only once. */
+    if (list.first)
+        dlt_update(s->warehouse, d->schema, json_object_get(d->notes, "dlt"), &(dw_error){ 0 });
     dlt_explain(s, d, list.first);
     name_assets(s, list.first);
     readers_find(s->call, NULL, list.first);
@@ -187,13 +192,11 @@ bool scan_run(scan *s, const char *source, const char *schema, const char *table
         connection ? dw_warehouse_open(s->call->config, connection, &s->call->watch, err) : NULL;
     if (!warehouse)
         return false;
-    *s = (scan){ s->call,
-                 s->at,
-                 warehouse,
-                 connection,
-                 .changes = dw_arena_json(arena, json_array()),
-                 .missing = dw_arena_json(arena, json_array()),
-                 .unchecked = dw_arena_json(arena, json_array()) };
+    s->warehouse = warehouse;
+    s->connection = connection;
+    s->changes = dw_arena_json(arena, json_array());
+    s->missing = dw_arena_json(arena, json_array());
+    s->unchecked = dw_arena_json(arena, json_array());
     for (; pthread_mutex_trylock(&turn) != 0; dw_sleep(TURN_RETRY_MS))
         if (!dw_watch_check(&s->call->watch, err))
             return false;

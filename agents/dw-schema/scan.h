@@ -39,7 +39,8 @@ bool scan_knows_table(const scan *s, const char *schema, const char *name);
 void scan_add_table(scan *s, const char *schema, const char *name, const char *asset);
 void scan_note_unchecked(scan *s, const char *subject, const dw_error *why);
 
-/* scan.c. `source` is as dw_warehouse_open() takes it. The scan lasts as long as the call. */
+/* scan.c. `s` comes with its `call` and `at`. `source` is as dw_warehouse_open() takes it. The findings last as long
+ * as the call. */
 bool scan_run(scan *s, const char *source, const char *schema, const char *table, dw_error *err);
 
 /* dlt_changes.c */
