@@ -49,15 +49,15 @@ void sql_bind_ctes(sql_parser *p, const sql_token *with, bool recursive, size_t 
 
 /* Paths */
 
-static void define_sources(sql_parser *p, const sql_select *select, sql_joins joins)
+static void define_sources(sql_parser *p, const sql_select *select, sql_joins joins, unsigned depth)
 {
     for (size_t i = 0; i < joins.count; i++) {
         const sql_from *from = joins.items[i].item;
         const sql_name *name = sql_source_name(from);
         if (name && !sql_map_get(&p->bindings, select, name->folded))
             sql_map_put(p->arena, &p->bindings, select, name->folded, (void *)from);
-        if (!name)
-            define_sources(p, select, from->joins);
+        if (!name && depth < DW_SQL_MAX_DEPTH)
+            define_sources(p, select, from->joins, depth + 1);
     }
 }
 
@@ -78,7 +78,7 @@ void sql_bind_paths(sql_parser *p, const sql_select *select, size_t first_refere
         if (!p->references.items[i].may_be_path || from->kind != SQL_FROM_RELATION || !select->from.count)
             continue;
         if (!defined)
-            define_sources(p, select, select->from);
+            define_sources(p, select, select->from, 0);
         defined = true;
 
         const sql_from *source = sql_map_get(&p->bindings, select, from->path.items[0].name->folded);

@@ -24,20 +24,23 @@ const unsigned sql_dialects_with[SQL_FEATURE_COUNT] = {
     [SQL_CONTINUED_COMMENTS] = SPARK,
     [SQL_HINT_COMMENTS] = SPARK,
     [SQL_CR_ENDS_LINE] = ALL & ~SQLITE,
-    [SQL_BOM_IS_SPACE] = SQLITE | DUCKDB,
+    [SQL_BOM_IS_SPACE] = SQLITE,
     [SQL_UNICODE_SPACES] = GENERIC | BIGQUERY | DUCKDB | SNOWFLAKE | SPARK,
 
     [SQL_DOLLAR_STRINGS] = GENERIC | POSTGRES_FAMILY | SNOWFLAKE,
     [SQL_DOLLAR_TAGS] = POSTGRES_FAMILY,
     [SQL_CONTINUED_STRINGS] = GENERIC | POSTGRES_FAMILY,
+    [SQL_CONTINUED_ESCAPES] = POSTGRES | REDSHIFT,
     [SQL_ADJACENT_STRINGS] = BIGQUERY | SPARK,
     [SQL_CUSTOM_OPERATORS] = POSTGRES_FAMILY,
-    [SQL_NAMED_PARAMETERS] = GENERIC | BIGQUERY | DUCKDB | SNOWFLAKE | SQLITE,
+    [SQL_NAMED_PARAMETERS] = GENERIC | BIGQUERY | DUCKDB | SNOWFLAKE | SPARK | SQLITE,
     [SQL_QUOTES_KEEP_CASE] = POSTGRES,
     [SQL_NUMBER_SUFFIXES] = SPARK,
     [SQL_TIGHT_NUMBERS] = GENERIC | DUCKDB | REDSHIFT | SNOWFLAKE,
     [SQL_PROJECT_NAMES] = BIGQUERY,
     [SQL_STAGES] = SNOWFLAKE,
+    [SQL_COLUMN_POSITIONS] = SNOWFLAKE,
+    [SQL_HASH_POSITIONS] = DUCKDB,
     [SQL_BRACES] = GENERIC | BIGQUERY | DUCKDB | SNOWFLAKE | TRINO,
 
     [SQL_TYPED_LITERALS] = ALL & ~SQLITE,
@@ -53,6 +56,8 @@ const unsigned sql_dialects_with[SQL_FEATURE_COUNT] = {
     [SQL_LEADING_TYPES] = REDSHIFT,
     [SQL_IDENTIFIER_CALLS] = SNOWFLAKE | SPARK,
     [SQL_SOFT_KEYWORDS] = SPARK,
+    [SQL_WITH_EXPRESSIONS] = BIGQUERY,
+    [SQL_COUNTS_ROWS] = POSTGRES_FAMILY,
 
     [SQL_STRING_ALIASES] = DUCKDB | SQLITE,
     [SQL_PREFIX_ALIASES] = DUCKDB,
@@ -66,9 +71,9 @@ const unsigned sql_dialects_with[SQL_FEATURE_COUNT] = {
     [SQL_TABLE_SUFFIXES] = ALL & ~(POSTGRES | SQLITE),
     [SQL_FILE_TABLES] = DUCKDB | SNOWFLAKE,
     [SQL_PATH_TABLES] = BIGQUERY | REDSHIFT,
+    [SQL_STREAMS] = SPARK,
     [SQL_TIGHT_INTERSECT] = ALL & ~SQLITE,
     [SQL_TIGHT_JOINS] = GENERIC | POSTGRES_FAMILY | SPARK | TRINO,
-    [SQL_STACKED_JOINS] = POSTGRES_FAMILY | TRINO,
     [SQL_OUTER_ASOF] = SNOWFLAKE,
 
     [SQL_ALWAYS_RECURSIVE] = SQLITE,
@@ -84,6 +89,7 @@ const unsigned sql_dialects_with[SQL_FEATURE_COUNT] = {
     [SQL_QUOTED_FALLBACK] = SQLITE,
     [SQL_ELEMENT_TABLES] = BIGQUERY,
     [SQL_GENERATOR_COLUMNS] = SPARK,
+    [SQL_UNNEST_SPREADS] = DUCKDB,
     [SQL_PIVOT_KEEPS_QUOTES] = SNOWFLAKE,
     [SQL_PIVOT_PREFIXES] = BIGQUERY,
     [SQL_PIVOT_BARE_VALUES] = SPARK,
@@ -131,11 +137,11 @@ static const sql_quoting snowflake_quotings[] = {
     { 0 },
 };
 
-#define FOUR_QUOTES(prefix, rules)                                                                                     \
-    { prefix "'''", "'''", rules }, { prefix "\"\"\"", "\"\"\"", rules }, { prefix "'", "'", rules },                  \
-    {                                                                                                                  \
-        prefix "\"", "\"", rules                                                                                       \
-    }
+/* clang-format off */
+#define FOUR_QUOTES(prefix, rules) \
+    { prefix "'''", "'''", rules }, { prefix "\"\"\"", "\"\"\"", rules }, \
+    { prefix "'", "'", rules }, { prefix "\"", "\"", rules }
+/* clang-format on */
 
 static const sql_quoting bigquery_quotings[] = {
     { "`", "`", QUOTE_ESCAPES | QUOTE_NAME },
@@ -264,7 +270,7 @@ static const sql_dialect dialects[] = {
       .table_functions = snowflake_functions, .values_prefix = "column", .values_base = 1 },
 
     { DW_LIST("spark", "databricks", "glue", "fabricspark", "hive", "impala"), SPARK, spark_quotings,
-      .parameter_marks = "?", .implicit_names = DW_LIST("_metadata", "user", "session_user", "grouping__id"),
+      .parameter_marks = "?@", .implicit_names = DW_LIST("_metadata", "user", "session_user", "grouping__id"),
       .table_functions = spark_functions, .values_prefix = "col", .values_base = 1 },
 
     { DW_LIST("sqlite"), SQLITE, sqlite_quotings, .parameter_marks = "?:@$#",

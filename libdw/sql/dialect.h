@@ -23,6 +23,7 @@ typedef enum {
     SQL_DOLLAR_STRINGS,    /* $$...$$ */
     SQL_DOLLAR_TAGS,       /* $tag$...$tag$ */
     SQL_CONTINUED_STRINGS, /* 'a' and 'b' on separate lines are one string */
+    SQL_CONTINUED_ESCAPES, /* the later parts of an e'' string take escapes too */
     SQL_ADJACENT_STRINGS,  /* and so they are on one line */
     SQL_CUSTOM_OPERATORS,  /* any run of operator characters is one operator */
     SQL_NAMED_PARAMETERS,  /* $name, where other dialects have only numbers */
@@ -31,6 +32,8 @@ typedef enum {
     SQL_TIGHT_NUMBERS,     /* `1and` is two tokens */
     SQL_PROJECT_NAMES,     /* my-project.a.b, and `my-project.a.b` in one pair of quotes */
     SQL_STAGES,            /* @stage/folder */
+    SQL_COLUMN_POSITIONS,  /* $2 is the second column */
+    SQL_HASH_POSITIONS,    /* and so is #2 */
     SQL_BRACES,
 
     /* Expressions */
@@ -47,6 +50,8 @@ typedef enum {
     SQL_LEADING_TYPES,       /* convert(int, x) */
     SQL_IDENTIFIER_CALLS,    /* identifier('name') */
     SQL_SOFT_KEYWORDS,       /* a column may be called order or group */
+    SQL_WITH_EXPRESSIONS,    /* with(a as x + 1, a * a) */
+    SQL_COUNTS_ROWS,         /* count(t.*) looks at no column */
 
     /* Clauses */
     SQL_STRING_ALIASES,  /* select 1 as 'one' */
@@ -61,9 +66,9 @@ typedef enum {
     SQL_TABLE_SUFFIXES,   /* PIVOT, SAMPLE, AT and the like are no aliases */
     SQL_FILE_TABLES,      /* from 'orders.csv' */
     SQL_PATH_TABLES,      /* from t, t.items */
+    SQL_STREAMS,          /* from stream t, and t@v3 */
     SQL_TIGHT_INTERSECT,  /* INTERSECT binds tighter than UNION and EXCEPT */
     SQL_TIGHT_JOINS,      /* JOIN binds tighter than a comma */
-    SQL_STACKED_JOINS,    /* a join b join c on x on y */
     SQL_OUTER_ASOF,       /* an ASOF JOIN keeps the rows that match nothing */
 
     /* Names */
@@ -80,6 +85,7 @@ typedef enum {
     SQL_QUOTED_FALLBACK,      /* "text" is a string if it is no column */
     SQL_ELEMENT_TABLES,       /* the fields of an unnested struct are columns */
     SQL_GENERATOR_COLUMNS,    /* in a select list, explode() names its own columns */
+    SQL_UNNEST_SPREADS,       /* in a select list, unnest() of a struct gives its fields */
     SQL_PIVOT_KEEPS_QUOTES,   /* the pivoted column for 'a' is called 'a', with the quotes */
     SQL_PIVOT_PREFIXES,       /* it is total_a, not a_total */
     SQL_PIVOT_BARE_VALUES,    /* it is just a, unless there are several aggregates */

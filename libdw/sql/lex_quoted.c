@@ -49,7 +49,7 @@ bool sql_lex_quoted(sql_lexer *lex, sql_token *token, const sql_quoting *quoting
                                                   : TOKEN_STRING;
     const char *at = lex->at + strlen(quoting->opening);
     size_t closing_length = strlen(quoting->closing);
-    for (;;) {
+    for (bool is_disputed = false;;) {
         const char *run = at;
         while (*at && *at != *quoting->closing && *at != '\\')
             at++;
@@ -58,6 +58,8 @@ bool sql_lex_quoted(sql_lexer *lex, sql_token *token, const sql_quoting *quoting
         if (!*at)
             return sql_reject(lex,
                               rules & QUOTE_NAME ? "this quoted name is never closed" : "this string is never closed");
+        if (*at == '\\' && is_disputed)
+            return sql_reject(lex, "this string goes on in a part with a backslash; join the parts with ||");
         if (*at == '\\' && at[1] && rules & QUOTE_SHIELDS) {
             dw_buf_add(&lex->value, at, 2);
             at += 2;
@@ -76,6 +78,7 @@ bool sql_lex_quoted(sql_lexer *lex, sql_token *token, const sql_quoting *quoting
             if (!reopened)
                 return take_value(lex, token, kind, at + closing_length);
             at = reopened + 1;
+            is_disputed = rules & QUOTE_ESCAPES && !sql_has(lex->dialect, SQL_CONTINUED_ESCAPES);
         }
     }
 }

@@ -3,14 +3,20 @@
 
 size_t sql_wide_space_length(const sql_lexer *lex, const char *at)
 {
-    const unsigned char *bytes = (const unsigned char *)at;
-    if (!sql_has(lex->dialect, SQL_UNICODE_SPACES))
-        return 0;
-    if (bytes[0] == 0xC2 && bytes[1] == 0xA0)
-        return 2;
-    bool typographic =
-        bytes[0] == 0xE2 && bytes[1] == 0x80 && ((bytes[2] >= 0x80 && bytes[2] <= 0x8A) || bytes[2] == 0xAF);
-    return typographic || dw_starts_with(at, "\xE3\x80\x80") ? 3 : 0;
+    static const struct {
+        const char *start;
+        unsigned char lowest, highest; /* of the last byte */
+    } spaces[] = {
+        { "\xC2", 0xA0, 0xA0 },     { "\xE2\x80", 0x80, 0x8F }, { "\xE2\x80", 0xAF, 0xAF },
+        { "\xE2\x81", 0x9F, 0xA0 }, { "\xE3\x80", 0x80, 0x80 }, { "\xEF\xBB", 0xBF, 0xBF },
+    };
+    for (size_t i = 0; i < DW_COUNT(spaces) && sql_has(lex->dialect, SQL_UNICODE_SPACES); i++) {
+        size_t length = strlen(spaces[i].start);
+        unsigned char last = dw_starts_with(at, spaces[i].start) ? (unsigned char)at[length] : 0;
+        if (last >= spaces[i].lowest && last <= spaces[i].highest)
+            return length + 1;
+    }
+    return 0;
 }
 
 bool sql_opens_line_comment(const sql_lexer *lex, const char *at)

@@ -40,15 +40,25 @@ size_t sql_default_position(const sql_expr *call)
 
 /* CASE */
 
-/* Whether anything in `within` but `except` reads a column called `name`. */
-static bool reads(sql_tracer *t, const sql_expr *within, const sql_expr *except, const sql_name *name)
+static bool reads(sql_tracer *t, const sql_expr *expr, const sql_name *name)
 {
-    for (const sql_expr *node = within; node; t->effort++) {
-        if (node != except && node->kind == SQL_COLUMN && sql_same(node->name, name))
+    for (const sql_expr *node = expr; node; node = sql_walk(expr, node), t->effort++)
+        if (node->kind == SQL_COLUMN && sql_same(node->name, name))
             return true;
-        node = node == except ? sql_walk_past(within, node) : sql_walk(within, node);
-    }
     return false;
+}
+
+/* The names of the columns that a CASE does more with than test for null. */
+static sql_shape *worked_on(sql_tracer *t, const sql_expr *expr)
+{
+    sql_shape *names = sql_new_shape(t);
+    for (const sql_expr *node = expr; node; t->effort++) {
+        if (node->kind == SQL_COLUMN && !sql_find(t, names, node->name))
+            sql_add_column(t, names, (sql_column){ node->name });
+        bool is_null_test = node->kind == SQL_IS_NULL || node->kind == SQL_IS_NOT_NULL;
+        node = is_null_test ? sql_walk_past(expr, node) : sql_walk(expr, node);
+    }
+    return names;
 }
 
 typedef struct masking {
@@ -56,6 +66,7 @@ typedef struct masking {
     sql_scope *scope;
     const sql_expr *whole;
     sql_value *value;
+    sql_shape *worked_on; /* NULL until it is needed */
 } masking;
 
 static bool mask(const masking *m, const sql_expr *column)
@@ -67,16 +78,18 @@ static bool mask(const masking *m, const sql_expr *column)
 }
 
 /* A column that is only tested makes a flag, which hides nothing. */
-static bool mask_tested(const masking *m, const sql_expr *test)
+static bool mask_tested(masking *m, const sql_expr *test)
 {
+    if (!m->worked_on)
+        m->worked_on = worked_on(m->t, m->whole);
     for (const sql_expr *node = test; node; node = sql_walk(test, node))
-        if (node->kind == SQL_COLUMN && reads(m->t, m->whole, test, node->name) && !mask(m, node))
+        if (node->kind == SQL_COLUMN && sql_find(m->t, m->worked_on, node->name) && !mask(m, node))
             return false;
     return sql_within_budget(m->t);
 }
 
 /* Goes through the tests that AND, OR and NOT combine. `wanted` is the kind that sends a null to a default. */
-static bool mask_null_tests(const masking *m, const sql_expr *test, sql_expr_kind wanted)
+static bool mask_null_tests(masking *m, const sql_expr *test, sql_expr_kind wanted)
 {
     if (test->kind == wanted)
         return mask_tested(m, test);
@@ -103,8 +116,8 @@ bool sql_add_case_masks(sql_tracer *t, sql_scope *scope, const sql_expr *expr, s
             (has_default && !mask_null_tests(&m, test, SQL_IS_NOT_NULL)))
             return false;
         /* In `case when x > 0 then x else 0 end`, a null fails the test. */
-        bool is_guarded = has_default && result->kind == SQL_COLUMN && test->kind != SQL_IS_NULL &&
-                          reads(t, test, NULL, result->name);
+        bool is_guarded =
+            has_default && result->kind == SQL_COLUMN && test->kind != SQL_IS_NULL && reads(t, test, result->name);
         if (is_guarded && !mask(&m, result))
             return false;
     }

@@ -10,13 +10,15 @@ static const struct {
     const char *const *functions;
     sql_feature feature;
     size_t position, least_arguments;
+    bool spelled_out; /* an abbreviation such as `n` is more likely a column */
 } word_arguments[] = {
     { DW_LIST("dateadd", "date_add", "datediff", "date_diff", "timeadd", "timediff", "timestampadd", "timestampdiff",
               "timestamp_add", "timestamp_diff"),
       SQL_LEADING_DATE_PARTS, 0, 3 },
     { DW_LIST("date_part", "datepart", "date_trunc", "datetrunc", "datename", "extract", "pgdate_part"),
       SQL_LEADING_DATE_PARTS, 0, 2 },
-    { DW_LIST("last_day", "trunc"), SQL_LEADING_DATE_PARTS, 1, 2 },
+    { DW_LIST("last_day"), SQL_LEADING_DATE_PARTS, 1, 2 },
+    { DW_LIST("trunc"), SQL_LEADING_DATE_PARTS, 1, 2, true },
     { DW_LIST("date_trunc", "datetime_trunc", "timestamp_trunc", "time_trunc", "last_day"), SQL_TRAILING_DATE_PARTS, 1,
       2 },
     { DW_LIST("date_diff", "datetime_diff", "timestamp_diff", "time_diff"), SQL_TRAILING_DATE_PARTS, 2, 3 },
@@ -33,7 +35,7 @@ static bool has_more_arguments(const sql_token *token, size_t wanted)
 
 static bool accept_date_part(sql_parser *p, const sql_expr *call, size_t position)
 {
-    if (!(p->token->traits & WORD_DATE_PART))
+    if (!sql_token_is_label(p->token) || !(p->token->name->traits & WORD_DATE_PART))
         return false;
     const sql_token *end = sql_at(p, "week (") && p->token[1].reach == 2 && sql_has(p->dialect, SQL_TRAILING_DATE_PARTS)
                                ? p->token + 4
@@ -42,6 +44,7 @@ static bool accept_date_part(sql_parser *p, const sql_expr *call, size_t positio
         return false;
     for (size_t i = 0; i < DW_COUNT(word_arguments); i++) {
         if (word_arguments[i].position == position && sql_has(p->dialect, word_arguments[i].feature) &&
+            (!word_arguments[i].spelled_out || p->token->traits & WORD_INTERVAL_UNIT) &&
             sql_listed(word_arguments[i].functions, call->name->folded->text) &&
             has_more_arguments(p->token, word_arguments[i].least_arguments - position - 1)) {
             p->token = end;
@@ -124,6 +127,14 @@ static bool parse_plain_arguments(sql_parser *p, sql_expr *call)
 {
     if (sql_at(p, "* )") && sql_is_called(call->name, "count"))
         return sql_accept(p, "*");
+    if (sql_token_is_name(p->token) && sql_token_is(p->token + 1, ". * )") && sql_is_called(call->name, "count") &&
+        sql_has(p->dialect, SQL_COUNTS_ROWS)) {
+        p->token += 3;
+        return true;
+    }
+    /* date_part(year from a) */
+    if (p->token->traits & WORD_DATE_PART && sql_token_is(p->token + 1, "from"))
+        p->token += 2;
     if (!sql_at(p, "all ("))
         sql_accept_any(p, DW_LIST("distinct", "all"));
     size_t position = 0;

@@ -172,6 +172,8 @@ static bool subscript(sql_parser *p, sql_expr *node, DW_UNUSED binding tighter)
 /* The first step of a path into JSON. The others read as fields and subscripts. */
 static bool json_step(sql_parser *p, DW_UNUSED sql_expr *node, DW_UNUSED binding tighter)
 {
+    if (p->token->kind == TOKEN_NUMBER)
+        return sql_skip_inert(p);
     return sql_at(p, "[") || sql_parse_label(p, "the name of a field");
 }
 
@@ -259,10 +261,9 @@ static const struct infix *next_infix(const sql_parser *p)
         if (!sql_token_is(token, op->phrase) || !sql_has(p->dialect, op->feature))
             continue;
         /* With nothing to work on, it is an alias like `div`, or the % of `limit 10%`. */
-        return op->parse_rest == right_operand && op->binds > BINDS_COMPARISON && sql_token_ends_list(token + 1) &&
-                       (token->kind == TOKEN_WORD || *token->key == '%')
-                   ? NULL
-                   : op;
+        bool may_be_idle = op->parse_rest == right_operand && op->binds > BINDS_COMPARISON &&
+                           (token->kind == TOKEN_WORD || *token->key == '%');
+        return may_be_idle && sql_token_ends_list(token + 1) ? NULL : op;
     }
     return token->kind == TOKEN_OPERATOR && !sql_at(p, "|>") ? &other_operator : NULL;
 }

@@ -55,17 +55,29 @@ static bool parse_join_condition(sql_parser *p, sql_join *join)
     return true;
 }
 
-/* Reads the `b join c on x` of `a join b join c on x on y` as if it were in parentheses. */
-static sql_from *parse_stacked_joins(sql_parser *p, const sql_from *item)
+static bool lacks_condition(const sql_join *join)
 {
+    return join->kind > SQL_CROSS && !join->natural && !join->on && !join->using.count;
+}
+
+/* At the second ON of `a join b join c on x on y`, puts `b join c on x` in parentheses and gives that ON to them. */
+static bool parse_stacked_condition(sql_parser *p, sql_joins *joins)
+{
+    size_t start = joins->count - 1;
+    while (start && !lacks_condition(&joins->items[start]))
+        start--;
+    if (!start)
+        return sql_unexpected(p, "a join before this condition");
+
+    sql_join *join = &joins->items[start];
     sql_from *group = sql_new_from(p);
-    group->kind = SQL_FROM_JOINS;
-    DW_PUSH(p->arena, group->joins, (sql_join){ .span = item->span, .kind = SQL_COMMA, .item = item });
-    if (!sql_descend(p) || !sql_parse_joins(p, &group->joins))
-        return NULL;
-    sql_ascend(p);
-    group->span = (dw_span){ item->span.start, p->token[-1].span.end };
-    return group;
+    *group = (sql_from){ SQL_FROM_JOINS, .span = { join->item->span.start, p->token[-1].span.end } };
+    DW_PUSH(p->arena, group->joins, (sql_join){ .span = join->item->span, .kind = SQL_COMMA, .item = join->item });
+    for (size_t i = start + 1; i < joins->count; i++)
+        DW_PUSH(p->arena, group->joins, joins->items[i]);
+    joins->count = start + 1;
+    join->item = group;
+    return parse_join_condition(p, join);
 }
 
 static bool parse_join(sql_parser *p, const struct join_phrase *phrase, sql_join *join)
@@ -78,11 +90,8 @@ static bool parse_join(sql_parser *p, const struct join_phrase *phrase, sql_join
     if (!item)
         return false;
     item->lateral |= phrase->applies;
-
-    bool stackable = sql_has(p->dialect, SQL_STACKED_JOINS);
-    bool conditional = !join->natural && !(stackable && join->kind == SQL_CROSS);
-    join->item = conditional && stackable && next_join(p) ? parse_stacked_joins(p, item) : item;
-    return join->item && (!conditional || parse_join_condition(p, join));
+    join->item = item;
+    return join->natural || parse_join_condition(p, join);
 }
 
 /* lateral view outer explode(a) x as b, c */
@@ -125,12 +134,19 @@ static bool at_reshaping(const sql_parser *p)
 
 bool sql_parse_joins(sql_parser *p, sql_joins *joins)
 {
-    for (;;) {
+    for (unsigned depth = p->depth;;) {
         const sql_token *first = p->token;
         const struct join_phrase *phrase = next_join(p);
-        sql_join join = { 0 };
-        if (!phrase && !sql_at(p, "lateral view") && !at_reshaping(p))
+        if (joins->count > 2 && (sql_at(p, "on") || sql_at(p, "using ("))) {
+            if (!sql_descend(p) || !parse_stacked_condition(p, joins))
+                return false;
+            continue;
+        }
+        if (!phrase && !sql_at(p, "lateral view") && !at_reshaping(p)) {
+            p->depth = depth;
             return true;
+        }
+        sql_join join = { 0 };
         bool parsed = phrase                          ? parse_join(p, phrase, &join)
                       : sql_accept(p, "lateral view") ? parse_lateral_view(p, &join)
                                                       : parse_reshaped_joins(p, joins, &join);

@@ -107,7 +107,23 @@ static bool at_soft_keyword(const sql_parser *p)
            !sql_token_is(p->token + 1, "by");
 }
 
-/* Stops before the dot of `.*`. */
+bool sql_at_position(const sql_parser *p)
+{
+    const sql_token *token = p->token;
+    return token->kind == TOKEN_PARAMETER && sql_has(p->dialect, SQL_COLUMN_POSITIONS) && token->name->text[0] == '$' &&
+           sql_is_digit(token->name->text[1]);
+}
+
+sql_expr *sql_parse_position(sql_parser *p, sql_mentions qualifier, const sql_token *first)
+{
+    if (!sql_at_position(p))
+        return sql_unexpected(p, "a column");
+    sql_expr *node = sql_node(p, SQL_POSITION, sql_word(p, p->token++->name->text + 1), first);
+    node->path = qualifier;
+    return sql_finish(p, node);
+}
+
+/* Stops before the dot of `.*` or `.$2`. */
 static bool parse_path(sql_parser *p, sql_mentions *path)
 {
     const sql_token *first = p->token;
@@ -121,7 +137,7 @@ static bool parse_path(sql_parser *p, sql_mentions *path)
             sql_split_name(p, p->token - 1, path);
         else
             DW_PUSH(p->arena, *path, (sql_mention){ name, sql_span_from(p, first) });
-        if (!sql_at(p, ".") || sql_at(p, ". *"))
+        if (!sql_at(p, ".") || sql_at(p, ". *") || p->token[1].kind == TOKEN_PARAMETER)
             return true;
     }
 }
@@ -148,7 +164,9 @@ sql_expr *sql_parse_named(sql_parser *p)
         return sql_parse_call(p, first, method_subject(p, path, first));
     if (sql_is_variable(p, first->name))
         return sql_node(p, SQL_CONSTANT, NULL, first);
-    return sql_accept(p, ". *") ? sql_parse_star(p, path, first) : sql_column_node(p, path, first);
+    if (sql_accept(p, ". *"))
+        return sql_parse_star(p, path, first);
+    return sql_accept(p, ".") ? sql_parse_position(p, path, first) : sql_column_node(p, path, first);
 }
 
 /* Stars */

@@ -49,9 +49,10 @@ sql_query *sql_parse_table_query(sql_parser *p)
     return from ? sql_select_all(p, from) : NULL;
 }
 
+/* A branch with a WITH of its own counts as one in parentheses. */
 static sql_query *parse_enclosed_query(sql_parser *p)
 {
-    sql_branch only = { sql_parse_subquery(p) };
+    sql_branch only = { sql_at(p, "with") ? sql_parse_query(p) : sql_parse_subquery(p) };
     if (!only.query)
         return NULL;
     sql_query *query = sql_new_query(p);
@@ -68,6 +69,7 @@ static const struct query_form {
 } forms[] = {
     { "select", sql_parse_select },
     { "(", parse_enclosed_query },
+    { "with", parse_enclosed_query, SQL_TABLE_SUFFIXES },
     { "values", sql_parse_values },
     { "table", sql_parse_table_query },
     { "from", sql_parse_select, SQL_FROM_FIRST },

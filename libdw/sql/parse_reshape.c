@@ -14,8 +14,10 @@ static sql_from *new_reshaped(sql_parser *p, const sql_from *input, sql_reshapin
 static bool parse_member(sql_parser *p, sql_items *members)
 {
     const sql_token *first = p->token;
-    p->each = NULL;
-    sql_item member = { .expr = sql_parse_arithmetic(p) };
+    /* `a 'label'` is no typed literal. */
+    bool is_labelled = sql_at_typed_literal(p) && !sql_token_is_any(first, DW_LIST("date", "datetime", "time",
+                                                                                   "timestamp", "numeric", "interval"));
+    sql_item member = { .expr = is_labelled ? sql_parse_named(p) : sql_parse_arithmetic(p) };
     if (!member.expr)
         return false;
     const sql_token *label = p->token + sql_at(p, "as");

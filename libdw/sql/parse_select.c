@@ -30,10 +30,19 @@ sql_query *sql_select_all(sql_parser *p, const sql_from *from)
 
 static bool parse_item_alias(sql_parser *p, sql_item *item)
 {
-    if (!sql_at(p, "as ("))
-        return sql_parse_alias(p, &item->name);
-    p->token++;
-    return sql_parse_column_list(p, &item->names);
+    if (sql_at(p, "as (")) {
+        p->token++;
+        return sql_parse_column_list(p, &item->names);
+    }
+    if (item->expr->kind == SQL_STAR)
+        return true;
+    /* With nothing after it, a word like `end` or `offset` can start no clause. */
+    if (p->token->traits & WORD_NEEDS_AS && sql_token_is_any(p->token + 1, DW_LIST(",", "from")) &&
+        !sql_token_is_any(p->token, DW_LIST("asc", "desc"))) {
+        item->name = p->token++->name;
+        return true;
+    }
+    return sql_parse_alias(p, &item->name);
 }
 
 bool sql_parse_items(sql_parser *p, sql_items *items)
@@ -43,7 +52,7 @@ bool sql_parse_items(sql_parser *p, sql_items *items)
         sql_item item = { .name = sql_accept_prefix_alias(p) };
         p->each = NULL;
         item.expr = sql_parse_expr(p);
-        if (!item.expr || (item.expr->kind != SQL_STAR && !item.name && !parse_item_alias(p, &item)))
+        if (!item.expr || (!item.name && !parse_item_alias(p, &item)))
             return false;
         item.each = p->each;
         item.span = sql_span_from(p, first);
@@ -149,7 +158,10 @@ static bool parse_connect_by(sql_parser *p, sql_select *select)
         return true;
     sql_expr *links = sql_node(p, SQL_AND, NULL, p->token);
     select->connect_by = links;
-    return sql_parse_operands(p, links);
+    p->in_hierarchy = true;
+    bool parsed = sql_parse_operands(p, links);
+    p->in_hierarchy = false;
+    return parsed;
 }
 
 /* Dialects differ on the order of these, so any will do. */

@@ -20,7 +20,7 @@ static dw_span last_part_span(const sql_parser *p, sql_mentions path)
     const sql_mention *last = &path.items[path.count - 1];
     dw_span span = last->span;
     bool shares_quotes = path.count > 1 && last[-1].span.start == span.start;
-    if (!shares_quotes || span.end - span.start <= last->name->length + 1)
+    if (!shares_quotes || !last->name->length || span.end - span.start <= last->name->length + 1)
         return span;
     size_t start = span.end - 1 - last->name->length;
     return memcmp(p->sql->text + start, last->name->text, last->name->length) == 0 ? (dw_span){ start, span.end - 1 }
@@ -95,6 +95,8 @@ static bool parse_relation_or_function(sql_parser *p, sql_from *from)
 
     if (!sql_at(p, "(")) {
         finish_relation(p, from, first);
+        /* t@v3 is an earlier version. */
+        p->token += p->token->kind == TOKEN_PARAMETER && touches_previous(p->token) && sql_has(p->dialect, SQL_STREAMS);
         return true;
     }
     from->kind = SQL_FROM_FUNCTION;
@@ -184,6 +186,17 @@ static bool parse_object_unpivot(sql_parser *p, sql_from *from)
     return from->call != NULL;
 }
 
+/* stream t, or stream(t) */
+static bool parse_stream(sql_parser *p, sql_from *from)
+{
+    const sql_token *next = p->token + 1;
+    bool enclosed = sql_token_is(next, "(");
+    if (!enclosed && (!sql_token_is_name(next) || next->traits & WORD_NEEDS_AS))
+        return parse_relation_or_function(p, from);
+    p->token = next + enclosed;
+    return parse_relation_or_function(p, from) && (!enclosed || sql_expect(p, ")"));
+}
+
 /* A file or a stage is a relation of one part. Options may follow. */
 static bool parse_file(sql_parser *p, sql_from *from)
 {
@@ -202,6 +215,7 @@ static const struct {
     { "identifier (", parse_wrapped, SQL_IDENTIFIER_CALLS },
     { "json_table (", parse_document_table },
     { "rows from (", parse_rows_from },
+    { "stream", parse_stream, SQL_STREAMS },
     { "table (", parse_wrapped },
     { "unpivot", parse_object_unpivot, SQL_PATH_TABLES },
     { "values", parse_bare_values, SQL_TABLE_SUFFIXES },

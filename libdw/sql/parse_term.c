@@ -166,8 +166,8 @@ static sql_expr *parse_interval(sql_parser *p)
 static sql_expr *parse_marked(sql_parser *p)
 {
     const sql_token *next = p->token + 1;
-    bool is_alias = sql_token_is_name(next) && (sql_token_ends_list(next + 1) && !sql_at(p, "prior"));
-    if (!sql_token_is_name(next) || next->traits & WORD_NEEDS_AS || is_alias)
+    bool is_mark = sql_at(p, "prior") ? p->in_hierarchy : sql_at(p, "connect_by_root") || sql_token_is(next + 1, "(");
+    if (!is_mark || !sql_token_is_name(next))
         return sql_parse_named(p);
     sql_expr *node = sql_node(p, SQL_OPERATION, NULL, p->token++);
     return sql_adopt(node, sql_parse_arithmetic(p)) ? sql_finish(p, node) : NULL;
@@ -220,17 +220,26 @@ static sql_expr *parse_spread(sql_parser *p)
     return sql_adopt(node, sql_parse_arithmetic(p)) ? sql_finish(p, node) : NULL;
 }
 
-/* $1, or :name where the lexer leaves the colon apart. */
+/* ?, $1, or :name where the lexer leaves the colon apart. */
 static sql_expr *parse_parameter(sql_parser *p)
 {
     const sql_token *first = p->token;
     if (p->lone_expression)
         return sql_fail(p->sql, first->span.start, p->err, DW_E_REFUSED, "this expression may hold no parameter");
+    if (sql_at_position(p))
+        return sql_parse_position(p, (sql_mentions){ 0 }, first);
     if (sql_accept(p, ":") && p->token->kind != TOKEN_NUMBER && !sql_token_is_label(p->token))
         return sql_unexpected(p, "the name of a parameter");
-    const char *text = p->token++->name->text;
-    bool is_position = sql_has(p->dialect, SQL_STAGES) && text[0] == '$' && sql_is_digit(text[1]);
-    return sql_node(p, is_position ? SQL_POSITION : SQL_CONSTANT, is_position ? sql_word(p, text + 1) : NULL, first);
+    p->token++;
+    return sql_node(p, SQL_CONSTANT, NULL, first);
+}
+
+static sql_expr *parse_hash_position(sql_parser *p)
+{
+    const sql_token *first = p->token++;
+    if (p->token->kind != TOKEN_NUMBER)
+        return sql_unexpected(p, "the position of a column");
+    return sql_node(p, SQL_POSITION, p->token++->name, first);
 }
 
 /* Each starts at its phrase. A first word must have WORD_OPENS_TERM. */
@@ -249,6 +258,7 @@ static const struct {
     { "* *", parse_spread },
     { "*", parse_bare_star },
     { ":", parse_parameter, SQL_COLON_PATHS },
+    { "#", parse_hash_position, SQL_HASH_POSITIONS },
     { "[", sql_parse_array },
     { "{", sql_parse_braces },
     { "approximate", parse_marked, SQL_HIERARCHIES },
@@ -262,11 +272,13 @@ static const struct {
     { "interval", parse_interval, SQL_TYPED_LITERALS },
     { "map {", sql_parse_braces },
     { "prior", parse_marked, SQL_HIERARCHIES },
-    { "range <", parse_typed_literal, SQL_ELEMENT_TABLES },
+    { "range < date >", parse_typed_literal, SQL_ANGLE_TYPES },
+    { "range < datetime >", parse_typed_literal, SQL_ANGLE_TYPES },
+    { "range < timestamp >", parse_typed_literal, SQL_ANGLE_TYPES },
     { "safe_cast (", parse_cast },
     { "struct <", sql_parse_struct, SQL_ANGLE_TYPES },
     { "try_cast (", parse_cast },
-    { "with (", sql_parse_with_expression, SQL_ELEMENT_TABLES },
+    { "with (", sql_parse_with_expression, SQL_WITH_EXPRESSIONS },
 };
 
 sql_expr *sql_parse_term(sql_parser *p)

@@ -21,6 +21,7 @@ typedef struct sql_parser {
     const sql_token *token; /* the next one */
     unsigned depth;
     bool lone_expression;                        /* so no subquery and no parameter */
+    bool in_hierarchy;                           /* so PRIOR is an operator */
     DW_VECTOR(sql_reference) references;         /* every relation so far */
     sql_map bindings;                            /* (WITH, key) to its CTE, and (SELECT, name) to its item of FROM */
     const sql_expr *each;                        /* the last columns(...) of the item being read */
@@ -112,6 +113,9 @@ void sql_split_name(sql_parser *p, const sql_token *token, sql_mentions *path);
 sql_expr *sql_parse_named(sql_parser *p);
 /* A column whose name ends with the last token taken. */
 sql_expr *sql_column_node(sql_parser *p, sql_mentions path, const sql_token *first);
+/* $2, perhaps after the name of a table. */
+bool sql_at_position(const sql_parser *p);
+sql_expr *sql_parse_position(sql_parser *p, sql_mentions qualifier, const sql_token *first);
 /* What follows the star, which has been taken. */
 sql_expr *sql_parse_star(sql_parser *p, sql_mentions qualifier, const sql_token *first);
 /* One column, or several in parentheses. */

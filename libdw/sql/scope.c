@@ -2,14 +2,13 @@
  * might hold, and last a column that a stale list of columns may have missed. */
 #include "libdw/sql/tracer.h"
 
-enum { MOST_SUGGESTIONS_TRIED = 2000 };
+enum { MOST_SUGGESTIONS_TRIED = 2000, SUGGESTION_EFFORT = 2000 };
 
 /* A name being looked for. */
 typedef struct lookup {
     sql_tracer *t;
     const sql_mention *mention;
-    sql_value *value; /* once found */
-    bool failed;
+    sql_value *value; /* once found, and NULL again after a failure */
 } lookup;
 
 /* Some of the columns of a shape, and the scope that they belong to, if any. */
@@ -55,6 +54,16 @@ static bool offer_pick(lookup *l, sql_value *star)
     return offer(l, sql_pick(l->t, sql_read(l->t, star, &l->mention->span), l->mention->name));
 }
 
+/* Marks what has been offered as a guess. Always true. */
+static bool doubt(lookup *l, sql_shape *columns)
+{
+    sql_doubt *doubt = dw_arena_alloc(l->t->scratch, 1, sizeof *doubt);
+    *doubt = (sql_doubt){ l->mention, columns };
+    l->value = sql_computed_from(l->t, l->value);
+    l->value->doubt = doubt;
+    return true;
+}
+
 /* Among columns */
 
 static range visible_in(sql_scope *scope)
@@ -86,26 +95,25 @@ static bool is_element(const sql_scope *scope, const sql_column *column)
 /* Within one source, the first of a name wins. Between two, only the alias of a function or of an output decides. */
 static bool try_listed(lookup *l, range r)
 {
-    const sql_column *found = first_in(l->t, r, l->mention->name), *rival = NULL;
+    const sql_column *found = first_in(l->t, r, l->mention->name);
     if (!found)
         return false;
-    for (const sql_column *other = next_in(l->t, r, found); other; other = next_in(l->t, r, other)) {
-        if (other->source != found->source && is_element(r.scope, other)) {
+    bool is_ambiguous = false;
+    for (const sql_column *other = found; other && !is_element(r.scope, found); other = next_in(l->t, r, other)) {
+        is_ambiguous = !is_element(r.scope, other) && (is_ambiguous || other->source != found->source);
+        if (is_element(r.scope, other))
             found = other;
-            rival = NULL;
-            break;
-        }
-        if (other->source != found->source && !is_element(r.scope, found))
-            rival = other;
     }
-    const sql_column *output = rival && r.scope ? sql_find(l->t, r.scope->outputs, l->mention->name) : NULL;
-    if (rival && !output) {
-        l->failed = !sql_trace_fail(l->t, l->mention->span, DW_E_INVALID,
-                                    "column %s is in more than one table; qualify it", l->mention->name->text);
-        return true;
+    const sql_column *output = is_ambiguous && r.scope ? sql_find(l->t, r.scope->outputs, l->mention->name) : NULL;
+    if (!is_ambiguous || output) {
+        note_read(r.scope, found->source);
+        return offer(l, output ? output->value : found->value);
     }
-    note_read(r.scope, found->source);
-    return offer(l, output ? output->value : found->value);
+    for (; found; found = next_in(l->t, r, found)) {
+        note_read(r.scope, found->source);
+        offer(l, found->value);
+    }
+    return doubt(l, r.shape);
 }
 
 static bool try_nicknames(lookup *l, range r)
@@ -144,9 +152,10 @@ static bool try_implicit(lookup *l, const sql_scope *scope)
     return true;
 }
 
-static bool try_fallback(lookup *l, const sql_shape *shape)
+static bool try_fallback(lookup *l, sql_shape *shape)
 {
-    return shape->fallback.value && offer_pick(l, shape->fallback.value);
+    return shape->fallback.value && offer_pick(l, shape->fallback.value) &&
+           (shape->fallback.kind != SQL_IN_TABLES || doubt(l, shape));
 }
 
 static sql_value *fail_unknown_column(const lookup *l, range r)
@@ -154,10 +163,22 @@ static sql_value *fail_unknown_column(const lookup *l, range r)
     dw_nearest nearest = { .wanted = l->mention->name->text };
     for (size_t i = r.start; i < r.end && i - r.start < MOST_SUGGESTIONS_TRIED; i++)
         dw_nearest_offer(&nearest, r.shape->items[i].name ? r.shape->items[i].name->text : NULL);
-    l->t->effort += MOST_SUGGESTIONS_TRIED * (r.end - r.start);
+    l->t->effort +=
+        l->mention->span.start + SUGGESTION_EFFORT * DW_MIN(r.end - r.start, (size_t)MOST_SUGGESTIONS_TRIED);
     dw_error_set(l->t->err, DW_E_NOT_FOUND, "unknown column %s", nearest.wanted);
     sql_locate(l->t->sql, l->mention->span.start, l->t->err);
     return dw_nearest_advise(&nearest, "no table in scope has it", l->t->err);
+}
+
+void sql_report_doubt(sql_tracer *t, const sql_doubt *doubt)
+{
+    const sql_mention *mention = doubt->mention;
+    if (!sql_find(t, doubt->columns, mention->name)) {
+        fail_unknown_column(&(lookup){ t, mention }, (range){ doubt->columns, 0, doubt->columns->count });
+        return;
+    }
+    dw_error_set(t->err, DW_E_INVALID, "column %s is in more than one table; qualify it", mention->name->text);
+    sql_locate(t->sql, mention->span.start, t->err);
 }
 
 sql_value *sql_resolve_in(sql_tracer *t, sql_shape *shape, size_t start, size_t end, const sql_mention *mention)
@@ -207,7 +228,6 @@ static bool try_coming_alias(lookup *l, sql_scope *scope)
         l->value = sql_trace_expr(l->t, scope, items.items[i].expr);
         scope->first_column = first_column;
         scope->foreseen->items[position].value = l->value;
-        l->failed = !l->value;
         return true;
     }
     return false;
@@ -215,10 +235,10 @@ static bool try_coming_alias(lookup *l, sql_scope *scope)
 
 /* Among sources */
 
-static bool is_called(const sql_source *source, sql_mentions path)
+/* Whether the parts before the last agree with those that the FROM gives. */
+static bool has_qualifiers(const sql_from *from, sql_mentions path)
 {
-    const sql_from *from = source->from;
-    if (!sql_same(source->name, path.items[path.count - 1].name) || (from->alias && path.count > 1))
+    if (from->alias && path.count > 1)
         return false;
     for (size_t back = 2; back <= path.count && back <= from->path.count; back++)
         if (!sql_same(path.items[path.count - back].name, from->path.items[from->path.count - back].name))
@@ -228,10 +248,10 @@ static bool is_called(const sql_source *source, sql_mentions path)
 
 static const sql_source *source_in(sql_tracer *t, sql_scope *scope, sql_mentions path)
 {
-    for (size_t i = 0; i < scope->sources.count; i++, t->effort++)
-        if (is_called(&scope->sources.items[i], path))
-            return &scope->sources.items[i];
-    return NULL;
+    const sql_column *entry = sql_find(t, &scope->source_names, path.items[path.count - 1].name);
+    while (entry && !has_qualifiers(scope->sources.items[entry->source].from, path))
+        entry = sql_find_next(t, &scope->source_names, entry);
+    return entry ? &scope->sources.items[entry->source] : NULL;
 }
 
 static const sql_source *read_source(sql_tracer *t, sql_scope *scope, sql_mentions path)
@@ -297,7 +317,7 @@ static bool try_scope(lookup *l, sql_scope *scope, const sql_expr *column)
         return true;
     if (column->doubtful && sql_listed(DW_LIST("main", "pg_catalog"), l->mention->name->folded->text))
         return false;
-    if ((scope->select && scope->select->connect_by && first_in(l->t, visible, NULL) && try_implicit(l, scope)))
+    if (scope->select && scope->select->connect_by && try_implicit(l, scope))
         return true;
     if (!try_stars(l, visible))
         return false;
@@ -314,7 +334,8 @@ static bool try_stale(lookup *l, sql_scope *scope)
     if (!scope || !try_fallback(l, scope->columns))
         return false;
     for (size_t i = 0; i < scope->sources.count; i++, l->t->effort++)
-        if (scope->sources.items[i].shape->fallback.kind == scope->columns->fallback.kind)
+        if ((scope->sources.items[i].shape->fallback.kind == SQL_IN_ELEMENTS) ==
+            (scope->columns->fallback.kind == SQL_IN_ELEMENTS))
             note_read(scope, i);
     note_guess(l->t, scope, l->mention->name);
     return true;
@@ -325,18 +346,21 @@ static sql_value *resolve_unqualified(sql_tracer *t, sql_scope *innermost, const
     lookup l = { t, column->path.items };
     for (sql_scope *scope = innermost; scope; scope = scope->outer, t->effort++)
         if (try_scope(&l, scope, column))
-            return l.failed ? NULL : l.value;
+            return l.value;
     /* An alias where we did not expect one, or a column beyond the join whose ON this is. */
     range everything = { innermost->columns, 0, innermost->columns->count, innermost };
     if (try_alias(&l, innermost) || try_coming_alias(&l, innermost) || try_listed(&l, everything) ||
         try_implicit(&l, innermost))
-        return l.failed ? NULL : l.value;
+        return l.value;
     if (column->doubtful || (column->quoted && column->path.count == 1 && sql_traces(t, SQL_QUOTED_FALLBACK)))
         return sql_new_computed(t);
 
-    /* A dotted name is more often a mistaken alias than a struct that no table lists. */
-    bool may_be_stale = column->path.count == 1 || innermost->columns->fallback.kind == SQL_IN_ELEMENTS;
-    return may_be_stale && try_stale(&l, innermost) ? l.value : fail_unknown_column(&l, visible_in(innermost));
+    if (!try_stale(&l, innermost))
+        return fail_unknown_column(&l, visible_in(innermost));
+    /* A dotted name is as often a mistaken alias as a struct that no table lists. */
+    if (column->path.count > 1 && innermost->columns->fallback.kind != SQL_IN_ELEMENTS)
+        doubt(&l, innermost->columns);
+    return l.value;
 }
 
 /* Dotted names */
@@ -373,9 +397,11 @@ sql_value *sql_resolve_path(sql_tracer *t, sql_scope *scope, const sql_expr *col
     const sql_source *source = find_qualifier(t, scope, path, &used);
     if (source) {
         value = sql_resolve_in(t, source->shape, 0, source->shape->count, &path.items[used++]);
-    } else if (scope->in_pattern) {
+    } else if (scope->any_qualifier) {
         value = sql_resolve_in(t, scope->columns, 0, scope->columns->count, &path.items[1]);
         used = 2;
+    } else if (sql_is_called(column->name, "nextval")) {
+        return sql_new_computed(t);
     } else if (sql_traces(t, SQL_DOTTED_FIELDS)) {
         value = resolve_unqualified(t, scope, column);
         used = 1;

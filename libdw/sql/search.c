@@ -47,6 +47,7 @@ static void start(sql_tracer *t, search *s, sql_value *value)
 {
     *s = (search){ ++t->searches, .last = &s->first };
     t->step_count = 0;
+    t->doubt = NULL;
     push(t, value, SQL_COPIES);
 }
 
@@ -61,6 +62,8 @@ sql_origin *sql_search(sql_tracer *t, sql_value *value)
         } else if (at->search != s.number || at->reached < step.effect) {
             at->search = s.number;
             at->reached = (uint8_t)step.effect;
+            if (at->kind == SQL_VALUE_OPAQUE && at->doubt && !t->doubt)
+                t->doubt = at->doubt;
             push_inputs(t, at, step.effect);
         }
     }

@@ -133,14 +133,13 @@ static bool is_same_table(const sql_value *a, const sql_value *b)
 void sql_add_fallback(sql_tracer *t, sql_shape *shape, sql_fallback fallback)
 {
     sql_fallback *own = &shape->fallback;
-    if (fallback.kind > own->kind) {
-        *own = fallback;
-    } else if (fallback.kind == SQL_IN_ELEMENTS) {
+    bool both_in_tables = own->kind && fallback.kind && own->kind < SQL_IN_ELEMENTS && fallback.kind < SQL_IN_ELEMENTS;
+    if (both_in_tables ? !is_same_table(own->value, fallback.value) : own->kind && own->kind == fallback.kind) {
+        own->kind = both_in_tables ? SQL_IN_TABLES : SQL_IN_ELEMENTS;
         own->value = sql_carried_from(t, own->value, SQL_COPIES);
         sql_add_input(t, own->value, fallback.value);
-    } else if (fallback.kind == SQL_IN_TABLE && own->kind == SQL_IN_TABLE &&
-               !is_same_table(own->value, fallback.value)) {
-        *own = (sql_fallback){ SQL_IN_TABLES };
+    } else if (fallback.kind > own->kind) {
+        *own = fallback;
     }
 }
 

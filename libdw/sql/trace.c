@@ -57,6 +57,10 @@ static bool list_sources(sql_tracer *t, const sql_column *column, dw_sql_output 
     if (!column->name)
         return fail_unexpanded(t, column->nickname->text);
     const sql_origin *first = sql_search(t, column->value);
+    if (t->doubt) {
+        sql_report_doubt(t, t->doubt);
+        return false;
+    }
     size_t count = 0;
     for (const sql_origin *origin = first; origin; origin = origin->next_found) {
         if (!origin->name && origin->table->is_open)

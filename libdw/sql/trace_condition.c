@@ -160,6 +160,17 @@ static bool trace_equality(sql_tracer *t, sql_scope *scope, const sql_expr *a, c
     return true;
 }
 
+/* Whether its operands can be traced one by one, as they must be to tell which side of a join each is on. */
+static bool is_divisible(const sql_expr *expr)
+{
+    static const bool divisible[] = {
+        [SQL_PARENS] = true, [SQL_CAST] = true, [SQL_ROW] = true,          [SQL_EQUAL] = true,     [SQL_UNEQUAL] = true,
+        [SQL_LIKE] = true,   [SQL_CALL] = true, [SQL_NOT_DISTINCT] = true, [SQL_OPERATION] = true,
+    };
+    return expr->first && expr->kind < DW_COUNT(divisible) && divisible[expr->kind] &&
+           (expr->kind != SQL_CALL || !sql_default_position(expr));
+}
+
 static bool trace_test(sql_tracer *t, sql_scope *scope, const sql_expr *expr, const sql_joining *joining, bool negated)
 {
     bool is_equality =
@@ -167,14 +178,13 @@ static bool trace_test(sql_tracer *t, sql_scope *scope, const sql_expr *expr, co
     if (is_equality && expr->first->next && expr->first->next == expr->last)
         return trace_equality(t, scope, expr->first, expr->last, joining);
 
-    /* Each operand apart, since they may be on different sides of the join. */
     test traced = { .reads = no_reads };
-    bool splits = joining && expr->first && expr->kind != SQL_CASE && expr->kind != SQL_FIELD &&
-                  expr->kind != SQL_EACH && expr->kind != SQL_STAR &&
-                  (expr->kind != SQL_CALL || !sql_default_position(expr));
-    for (const sql_expr *part = splits ? expr->first : expr; part; part = splits ? part->next : NULL)
-        if (!add_side(t, scope, &traced, part))
+    for (const sql_expr *part = expr; part; t->effort++) {
+        bool splits = joining && is_divisible(part);
+        if (!splits && !add_side(t, scope, &traced, part))
             return false;
+        part = splits ? part->first : sql_walk_past(expr, part);
+    }
     note_test(t, scope, &traced, joining);
     return true;
 }

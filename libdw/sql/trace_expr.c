@@ -117,8 +117,10 @@ static sql_value *trace_star(sql_tracer *t, sql_scope *scope, const sql_expr *ex
 static sql_value *trace_position(sql_tracer *t, sql_scope *scope, const sql_expr *expr)
 {
     unsigned long position = strtoul(expr->name->text, NULL, 10);
-    for (size_t i = 0; i < scope->columns->count; i++, t->effort++) {
-        const sql_column *column = &scope->columns->items[i];
+    const sql_source *source = expr->path.count ? sql_find_source(t, scope, expr->path) : NULL;
+    const sql_shape *shape = source ? source->shape : scope->columns;
+    for (size_t i = 0; i < shape->count; i++, t->effort++) {
+        const sql_column *column = &shape->items[i];
         if (!column->name)
             return sql_computed_from(t, sql_read(t, column->value, &expr->span));
         if (i + 1 == position)

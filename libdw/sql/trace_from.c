@@ -72,6 +72,9 @@ bool sql_add_source(sql_tracer *t, sql_scope *scope, const sql_from *from, bool 
         return false;
     source.name = sql_source_name(from);
     add_columns(t, scope, source.shape);
+    if (source.name)
+        sql_add_column(t, &scope->source_names, (sql_column){ source.name, .source = (uint32_t)scope->sources.count });
+    t->effort += DW_VECTOR_OVERHEAD * sizeof source;
     DW_PUSH(t->scratch, scope->sources, source);
     return sql_within_budget(t);
 }

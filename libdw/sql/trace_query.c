@@ -37,7 +37,7 @@ static bool trace_outer_tail(sql_tracer *t, sql_scope *outer, const sql_query *q
     DW_PUSH(t->scratch, scope.sources, (sql_source){ &result, .shape = &visible });
     scope.columns = &visible;
     scope.outputs = shape;
-    scope.in_pattern = true;
+    scope.any_qualifier = true;
     return sql_trace_tail(t, &scope, query);
 }
 

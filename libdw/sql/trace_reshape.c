@@ -9,15 +9,20 @@ typedef struct reshaper {
     sql_shape *consumed; /* the columns of the input that do not come out as they are */
 } reshaper;
 
+/* The part of a dotted name that is the column: the first that is no table. */
+static const sql_name *column_of(reshaper *r, sql_mentions path)
+{
+    size_t used = 1;
+    while (used < path.count && sql_find_source(r->t, &r->scope, (sql_mentions){ path.items, used }))
+        used++;
+    return path.items[used - 1].name;
+}
+
 static sql_value *consume(reshaper *r, const sql_expr *expr)
 {
     for (const sql_expr *node = expr; node; node = sql_walk(expr, node), r->t->effort++)
-        for (size_t i = 0; node->kind == SQL_COLUMN && i < node->path.count; i++)
-            if (i + 1 == node->path.count ||
-                !sql_find_source(r->t, &r->scope, (sql_mentions){ node->path.items, i + 1 })) {
-                sql_add_column(r->t, r->consumed, (sql_column){ node->path.items[i].name });
-                break;
-            }
+        if (node->kind == SQL_COLUMN)
+            sql_add_column(r->t, r->consumed, (sql_column){ column_of(r, node->path) });
     return sql_trace_expr(r->t, &r->scope, expr);
 }
 
@@ -205,7 +210,7 @@ static sql_shape *trace_unpivot(reshaper *r)
 static sql_shape *trace_match(reshaper *r)
 {
     sql_tracer *t = r->t;
-    r->scope.in_pattern = true;
+    r->scope.any_qualifier = true;
     sql_shape *shape = trace_keys(r);
     if (!shape)
         return NULL;

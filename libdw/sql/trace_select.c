@@ -59,10 +59,9 @@ static bool repeat_for_each(sql_tracer *t, sql_scope *scope, const sql_item *ite
     return true;
 }
 
-static bool trace_generator(sql_tracer *t, sql_scope *scope, const sql_item *item)
+/* False if `shape` is NULL. */
+static bool add_outputs(sql_tracer *t, sql_scope *scope, const sql_item *item, const sql_shape *shape)
 {
-    sql_from function = { SQL_FROM_FUNCTION, .call = item->expr, .columns = item->names };
-    const sql_shape *shape = sql_trace_function(t, scope, &function);
     for (size_t i = 0; shape && i < shape->count; i++) {
         sql_column column = shape->items[i];
         column.span = &item->span;
@@ -70,19 +69,53 @@ static bool trace_generator(sql_tracer *t, sql_scope *scope, const sql_item *ite
     }
     if (shape && !item->names.count)
         sql_add_fallback(t, scope->outputs, shape->fallback);
-    return shape != NULL;
+    return shape && sql_within_budget(t);
+}
+
+static bool trace_generator(sql_tracer *t, sql_scope *scope, const sql_item *item)
+{
+    sql_from function = { SQL_FROM_FUNCTION, .call = item->expr, .columns = item->names };
+    return add_outputs(t, scope, item, sql_trace_function(t, scope, &function));
+}
+
+static bool trace_renamed_star(sql_tracer *t, sql_scope *scope, const sql_item *item)
+{
+    sql_shape *shape = sql_new_shape(t);
+    return sql_expand_star(t, scope, item->expr, shape) &&
+           add_outputs(t, scope, item, sql_rename_columns(t, shape, item->names));
+}
+
+/* Of a struct it gives the fields, and of a list the elements. Which a table's column is, only later names can tell. */
+static bool trace_unnest(sql_tracer *t, sql_scope *scope, const sql_item *item)
+{
+    if (!add_output(t, scope, item, item->name))
+        return false;
+    sql_value *value = scope->outputs->items[scope->outputs->count - 1].value;
+    bool is_recursive = item->expr->first->next != NULL;
+    if (value->fields && (is_recursive || value->inputs.items[0]->kind == SQL_VALUE_ROW)) {
+        sql_shape *fields = sql_new_shape(t);
+        sql_expand_fields(t, value, item->expr->name, fields);
+        scope->outputs->count--;
+        sql_forget_index(scope->outputs);
+        return add_outputs(t, scope, item, fields);
+    }
+    if (!item->name || is_recursive)
+        sql_add_fallback(t, scope->outputs, (sql_fallback){ SQL_IN_ELEMENTS, value });
+    return true;
 }
 
 static bool trace_item(sql_tracer *t, sql_scope *scope, const sql_item *item)
 {
     const sql_expr *expr = item->expr;
     if (expr->kind == SQL_STAR)
-        return sql_expand_star(t, scope, expr, scope->outputs);
+        return item->names.count ? trace_renamed_star(t, scope, item) : sql_expand_star(t, scope, expr, scope->outputs);
     if (item->each)
         return repeat_for_each(t, scope, item);
     bool is_generator = expr->kind == SQL_CALL && expr->name->traits & WORD_GENERATOR;
     if (item->names.count || (is_generator && !item->name && sql_traces(t, SQL_GENERATOR_COLUMNS)))
         return trace_generator(t, scope, item);
+    if (is_generator && sql_is_called(expr->name, "unnest") && expr->first && sql_traces(t, SQL_UNNEST_SPREADS))
+        return trace_unnest(t, scope, item);
     return add_output(t, scope, item, item->name ? item->name : sql_implied_name(expr));
 }
 
@@ -161,6 +194,8 @@ static sql_value *trace_key(sql_tracer *t, sql_scope *scope, const sql_expr *key
 {
     if (!sql_within_budget(t))
         return NULL;
+    while (key->kind == SQL_PARENS)
+        key = key->first;
     if (is_ordinal(key))
         return output_at(t, scope, key);
     if (sql_is_plain_star(key))

@@ -8,6 +8,24 @@ static sql_column *add_merged(sql_tracer *t, sql_shape *shape, const sql_column 
     return &shape->items[shape->count - 1];
 }
 
+/* Structs pair up by position, so where a later branch names its fields otherwise, the first one's names hold. */
+static sql_value *with_field_names(sql_tracer *t, sql_value *value, const sql_shape *first)
+{
+    sql_shape *own = value->fields;
+    if (!first || !own || own == first || own->count != first->count || sql_find(t, own, NULL))
+        return value;
+    size_t shared = 0;
+    for (size_t i = 0; i < first->count; i++, t->effort++)
+        shared += sql_find(t, own, first->items[i].name) != NULL;
+    if (shared == first->count)
+        return value;
+    sql_shape *renamed = sql_new_shape(t);
+    for (size_t i = 0; i < first->count && sql_within_budget(t); i++)
+        if (first->items[i].name)
+            sql_add_column(t, renamed, (sql_column){ first->items[i].name, sql_pick(t, value, own->items[i].name) });
+    return sql_row(t, renamed, NULL);
+}
+
 /* The result has a cast's type only if every branch has it. */
 static void merge(sql_tracer *t, sql_value *into, sql_value *value)
 {
@@ -15,7 +33,7 @@ static void merge(sql_tracer *t, sql_value *into, sql_value *value)
         into->type = value->type;
     else if (!sql_same(into->type, value->type))
         into->type = NULL;
-    sql_add_input(t, into, value);
+    sql_add_input(t, into, sql_within_budget(t) ? with_field_names(t, value, into->fields) : value);
 }
 
 /* By name */

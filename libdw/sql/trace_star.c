@@ -58,6 +58,10 @@ static sql_shape *fields_of(sql_tracer *t, sql_value *value, const sql_name *nam
 static sql_shape *covered_by(sql_tracer *t, sql_scope *scope, const sql_expr *star)
 {
     sql_mentions qualifier = star->star->qualifier;
+    const sql_expr *call = star->first ? sql_unwrap(star->first) : NULL;
+    if (call && call->kind == SQL_CALL && call->name->traits & WORD_GENERATOR &&
+        !(call->name->traits & WORD_CARRIES_FIRST))
+        return sql_trace_function(t, scope, &(sql_from){ SQL_FROM_FUNCTION, .call = call });
     if (star->first)
         return fields_of(t, sql_trace_expr(t, scope, star->first), sql_implied_name(star->first));
     if (!qualifier.count && !scope->sources.count && !scope->columns->count)
@@ -73,7 +77,7 @@ static sql_shape *covered_by(sql_tracer *t, sql_scope *scope, const sql_expr *st
         bool is_struct = source->from->call && elements.kind == SQL_IN_ELEMENTS && sql_traces(t, SQL_ELEMENT_TABLES);
         return is_struct ? fields_of(t, elements.value, name) : source->shape;
     }
-    if (scope->in_pattern)
+    if (scope->any_qualifier)
         return scope->columns;
     if (!sql_traces(t, SQL_DOTTED_FIELDS))
         return sql_trace_fail(t, star->span, DW_E_NOT_FOUND, "no table or alias in scope is named %s", name->text);

@@ -37,6 +37,12 @@ struct sql_table {
     DW_VECTOR(sql_origin *) picked; /* the columns that the query names, though the table does not list them */
 };
 
+/* A name that could be any of several columns. They all count as used, but no output may rest on the guess. */
+typedef struct sql_doubt {
+    const sql_mention *mention;
+    sql_shape *columns; /* among which it was looked for */
+} sql_doubt;
+
 struct sql_value {
     enum {
         SQL_VALUE_LEAF,    /* a reading of `origin` */
@@ -58,6 +64,7 @@ struct sql_value {
             sql_value *whole;
             const sql_name *name;
         };
+        const sql_doubt *doubt; /* of an opaque value, or NULL */
     };
     sql_shape *except; /* of an unexpanded star: the names that it no longer holds */
 
@@ -80,7 +87,7 @@ typedef struct sql_column {
 /* Where a name may yet be, though no column has it. Of two such places, the later kind wins. */
 typedef struct sql_fallback {
     enum { SQL_NOWHERE, SQL_IN_TABLE, SQL_IN_TABLES, SQL_IN_ELEMENTS } kind;
-    sql_value *value; /* to pick it from, unless it could be in several tables */
+    sql_value *value; /* to pick it from */
 } sql_fallback;
 
 struct sql_shape {
@@ -111,15 +118,17 @@ typedef struct sql_scope {
     struct sql_scope *outer;
     const sql_select *select;
     DW_VECTOR(sql_source) sources;
-    sql_shape *columns;  /* what a star or an unqualified name finds: those of the sources, after USING */
-    size_t first_column; /* an ON sees only the columns of its own join */
-    sql_shape *outputs;  /* the select list, as far as it is traced; NULL before it */
-    sql_shape *foreseen; /* the items that something before the select list has named */
-    sql_shape *guessed;  /* the names that were taken out of stars, and so are no aliases */
+    sql_shape source_names; /* to find them by */
+    sql_shape *columns;     /* what a star or an unqualified name finds: those of the sources, after USING */
+    size_t first_column;    /* an ON sees only the columns of its own join */
+    sql_shape *outputs;     /* the select list, as far as it is traced; NULL before it */
+    sql_shape *foreseen;    /* the items that something before the select list has named */
+    sql_shape *guessed;     /* the names that were taken out of stars, and so are no aliases */
     sql_shape *windows;
     const sql_column *each; /* what columns(...) stands for now */
     bool sees_aliases;      /* the dialect lets the clause being traced name the outputs */
-    bool in_condition, in_pattern;
+    bool in_condition;
+    bool any_qualifier; /* one that names no source is passed over, as a pattern variable is */
     bool saw_aggregate;
     sql_reads reads; /* what the expression being traced has read so far */
 } sql_scope;
@@ -159,6 +168,7 @@ typedef struct sql_tracer {
     DW_VECTOR(sql_naming) namings;
     sql_step *steps; /* the stack of a search */
     size_t step_count, step_capacity;
+    const sql_doubt *doubt; /* one that the last search came across, or NULL */
     unsigned depth;
     size_t effort; /* roughly the steps taken plus the bytes allocated */
     uint32_t searches;
@@ -232,6 +242,8 @@ sql_value *sql_resolve_in(sql_tracer *t, sql_shape *shape, size_t start, size_t 
 sql_value *sql_resolve_path(sql_tracer *t, sql_scope *scope, const sql_expr *column);
 /* The source that all of `path` names, or NULL. */
 const sql_source *sql_find_source(sql_tracer *t, sql_scope *scope, sql_mentions path);
+/* Fills in the error for an output that depends on it. */
+void sql_report_doubt(sql_tracer *t, const sql_doubt *doubt);
 void sql_note_naming(sql_tracer *t, sql_value *value, const sql_mention *mention);
 
 /* trace_star.c */

@@ -25,7 +25,7 @@ typedef struct sql_from sql_from;
 
 typedef enum {
     SQL_COLUMN,   /* `path` is its dotted name, which may go on into fields */
-    SQL_POSITION, /* $2: the column at the position `name` */
+    SQL_POSITION, /* $2: the column at the position `name`, in the table `path` if that is given */
     SQL_STAR,     /* `*`, `t.*` or `(operand).*`; the star of count(*) is no node */
     SQL_EACH,     /* columns(...): its operand says which */
     SQL_NUMBER,   /* `name` is its value */

@@ -24,6 +24,10 @@ bool sql_add_input(sql_tracer *t, sql_value *value, sql_value *input)
 {
     if (!input)
         return false;
+    /* Skips a link that adds nothing, so that searches along a chain of CTEs stay short. */
+    if (value->kind == SQL_VALUE_OPAQUE && input->kind == SQL_VALUE_OPAQUE && input->inputs.count == 1 &&
+        input->effect <= value->effect && !input->doubt)
+        input = input->inputs.items[0];
     t->effort += DW_VECTOR_OVERHEAD * sizeof(void *);
     DW_PUSH(t->scratch, value->inputs, input);
     if (value->kind == SQL_VALUE_CARRIER && !value->fields)

@@ -122,3 +122,36 @@ static inline void check_trace_fails(const char *dialect, const char *query, dw_
     expect(!dw_sql_trace(sql, look_up, NULL, &err), "%.200s\n  was traced\n", query);
     check_error(query, &err, code, words);
 }
+
+/* A row of a table of cases. Whichever of the last three is NULL is not checked. */
+typedef struct sql_case {
+    const char *dialect, *query;
+    const char *outputs, *uses, *named;
+} sql_case;
+
+static inline bool holds(const sql_case *c, const dw_sql_lineage *lineage,
+                         void (*describe)(const dw_sql_lineage *, dw_buf *), const char *expected)
+{
+    dw_auto(dw_buf) text = { 0 };
+    describe(lineage, &text);
+    if (!expected || dw_equal(dw_buf_str(&text), expected))
+        return true;
+    print_error("%s: %s\n  gave %s\n  not  %s\n", c->dialect, c->query, dw_buf_str(&text), expected);
+    return false;
+}
+
+/* Reports every case that fails, not only the first. */
+static inline void check_cases(const sql_case *cases, size_t count)
+{
+    size_t failures = 0;
+    for (const sql_case *c = cases; c < cases + count; c++) {
+        dw_error err = { 0 };
+        dw_auto(dw_sql) *sql = dw_sql_parse(c->query, c->dialect, &err);
+        const dw_sql_lineage *lineage = sql ? dw_sql_trace(sql, look_up, NULL, &err) : NULL;
+        if (!lineage)
+            print_error("%s: %s\n  failed: %s\n", c->dialect, c->query, err.message);
+        failures += !lineage || !holds(c, lineage, describe_outputs, c->outputs) ||
+                    !holds(c, lineage, describe_uses, c->uses) || !holds(c, lineage, describe_named, c->named);
+    }
+    assert_int_equal(failures, 0);
+}

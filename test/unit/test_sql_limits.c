@@ -105,6 +105,73 @@ static void chained_ctes_do_not_explode(DW_UNUSED void **state)
     }
 }
 
+/* These nest without parentheses, so it is the tracer that has to refuse them. */
+static void endless_suffixes_are_refused(DW_UNUSED void **state)
+{
+    static const struct {
+        const char *dialect, *start, *link, *end;
+    } cases[] = {
+        { "duckdb", "select a", ".f()", " from t" },
+        { "duckdb", "select a", "[1]", " from t" },
+        { "bigquery", "from t", " |> select a", "" },
+        { "bigquery", "from t", " |> where a", "" },
+        { "snowflake", "select 1 from t", " unpivot (a for b in (a))", "" },
+    };
+    for (size_t i = 0; i < DW_COUNT(cases); i++) {
+        dw_autofree char *query = nested(cases[i].start, cases[i].link, cases[i].end, "", 5000);
+        check_trace_fails(cases[i].dialect, query, DW_E_LIMIT, "too long");
+    }
+    dw_autofree char *axes = nested("pivot t on a in (1)", ", a in (1, 2, 3)", "", "", 50);
+    check_trace_fails("duckdb", axes, DW_E_LIMIT, "too large");
+    check_trace_fails("duckdb", "select columns('((((a+)+)+)+)+') from t", DW_E_UNSUPPORTED, "too intricate");
+}
+
+/* Each is too large for the budget if its cost grows with the square of its length. */
+static void width_and_length_cost_no_more_each(DW_UNUSED void **state)
+{
+    enum { PARTS = 20000 };
+    static const struct {
+        const char *start, *part, *end; /* @ is the number of the part, and ^ that of the one before */
+        size_t outputs, uses;
+    } cases[] = {
+        { "select a x0", ", x^ + 1 x@", " from t", PARTS + 1, 0 },
+        { "select c0", ", c@", " from (select * from open union select * from ajar) x", PARTS + 1, 2 * PARTS + 2 },
+        { "select case", " when c@ is null then 0", " end from open", 1, 0 },
+        { "select 1 from t j0", " join t j@ on j^.a = j@.b", "", 1, 2 },
+        { "with c0 as (select a from t)", ", c@ as (select a + 1 a from c^ where a > 0)", " select * from c20000", 1,
+          1 },
+    };
+    for (size_t i = 0; i < DW_COUNT(cases); i++) {
+        dw_auto(dw_buf) query = { 0 };
+        dw_buf_puts(&query, cases[i].start);
+        for (size_t n = 1; n <= PARTS; n++) {
+            for (const char *at = cases[i].part; *at; at++) {
+                if (*at == '@' || *at == '^')
+                    dw_buf_printf(&query, "%zu", n - (*at == '^'));
+                else
+                    dw_buf_add(&query, at, 1);
+            }
+        }
+        dw_buf_puts(&query, cases[i].end);
+        dw_error err = { 0 };
+        dw_auto(dw_sql) *sql = dw_sql_parse(dw_buf_str(&query), "snowflake", &err);
+        const dw_sql_lineage *lineage = sql ? dw_sql_trace(sql, look_up, NULL, &err) : NULL;
+        expect(lineage, "%s\n  failed: %s\n", cases[i].part, err.message);
+        assert_int_equal(lineage->output_count, cases[i].outputs);
+        assert_int_equal(lineage->use_count, cases[i].uses);
+    }
+}
+
+/* A name that ends in a dot once had an empty span. */
+static void what_the_fuzzer_found_stays_fixed(DW_UNUSED void **state)
+{
+    dw_error err = { 0 };
+    dw_auto(dw_sql) *sql = dw_sql_parse("select 1 from identifier('a.')", "snowflake", &err);
+    size_t count = 0;
+    const dw_sql_relation *relation = dw_sql_relations(sql, &count);
+    assert_true(count == 1 && relation->name_span.start < relation->name_span.end);
+}
+
 static const char *const samples[] = {
     "with recursive r (n, m) as (select id, a from t union select n + 1, c from r join u on n = u.id where n < 9) "
     "select distinct on (1) n, sum(m) filter (where m in ('x', 'é')) over w from r window w as (order by n) limit 3;",
@@ -170,7 +237,7 @@ static char *mutated(const char *text, uint64_t *seed)
 
 static void mutations_are_survived(DW_UNUSED void **state)
 {
-    static const char *const dialects[] = { "postgres", "sqlite", NULL };
+    static const char *const dialects[] = { "postgres", "sqlite", "duckdb", "snowflake", "bigquery", "spark", NULL };
     uint64_t seed = 1;
     size_t traced = 0;
     for (size_t i = 0; i < 8000; i++) {
@@ -188,6 +255,9 @@ int main(void)
         cmocka_unit_test(deep_nesting_is_refused),
         cmocka_unit_test(size_is_limited),
         cmocka_unit_test(chained_ctes_do_not_explode),
+        cmocka_unit_test(endless_suffixes_are_refused),
+        cmocka_unit_test(width_and_length_cost_no_more_each),
+        cmocka_unit_test(what_the_fuzzer_found_stays_fixed),
         cmocka_unit_test(every_truncation_is_survived),
         cmocka_unit_test(mutations_are_survived),
     };

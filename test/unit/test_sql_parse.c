@@ -125,6 +125,35 @@ static void relations_keep_their_parts_and_places(DW_UNUSED void **state)
     assert_false(relations[1].has_alias);
 }
 
+/* Each is "database|schema|name", then what the span of the name covers. */
+static void relations_take_many_forms(DW_UNUSED void **state)
+{
+    static const struct {
+        const char *dialect, *from, *parts, *name;
+    } cases[] = {
+        { "bigquery", "`my-project.sales.Orders`", "my-project|sales|Orders", "Orders" },
+        { "bigquery", "my-project-123.sales.events_*", "my-project-123|sales|events_*", "events_*" },
+        { "bigquery", "`p`.`sales`.`t` x, x.items, x.a.b", "p|sales|t", "`t`" },
+        { "bigquery", "p.`region-eu`.information_schema.jobs", "region-eu|information_schema|jobs", "jobs" },
+        { "snowflake", "db..t", "db|-|t", "t" },
+        { "snowflake", "table('s.\"T\"')", "-|s|T", "'s.\"T\"'" },
+        { "duckdb", "'data/a.csv'", "-|-|data/a.csv", "'data/a.csv'" },
+        { "databricks", "stream(c.s.`a.b`)", "c|s|a.b", "`a.b`" },
+    };
+    for (size_t i = 0; i < DW_COUNT(cases); i++) {
+        dw_autofree char *query = dw_format("select 1 from %s", cases[i].from);
+        dw_auto(dw_sql) *sql = parsed(cases[i].dialect, query);
+        size_t count = 0;
+        const dw_sql_relation *r = dw_sql_relations(sql, &count);
+        assert_int_equal(count, 1);
+        dw_autofree char *parts =
+            dw_format("%s|%s|%s", r->database ? r->database : "-", r->schema ? r->schema : "-", r->name);
+        expect_text(query, parts, cases[i].parts);
+        check_span(query, r->name_span, cases[i].name);
+    }
+    check_relations("bigquery", "select (select 1 from o.items) from shop.shop join shop.orders o", "shop orders");
+}
+
 static void ctes_have_a_scope(DW_UNUSED void **state)
 {
     check_relations("postgres", "select (select 1 from a) from b, f(1) where exists (select 1 from c)", "a b c");
@@ -150,6 +179,17 @@ static void only_one_read_gets_through(DW_UNUSED void **state)
     check_parse_fails("postgres", "select 1; select 2", DW_E_REFUSED, "column 11: a second statement");
     check_parse_fails("postgres", "select 1) x, (select 2", DW_E_INVALID, "not \")\"");
     check_relations("postgres", "select (table t)", "t");
+    const char *const *adapters =
+        DW_LIST("bigquery", "databricks", "duckdb", "redshift", "snowflake", "trino", "other");
+    const char *const *hidden =
+        DW_LIST("select a::int(1; drop table t)", "select 1 from t tablesample ((select 1))",
+                "select 1 from t with (select 1)", "from t |> call f()", "select * into x from t");
+    for (; *adapters; adapters++) {
+        for (const char *const *text = hidden; *text; text++) {
+            dw_error err = { 0 };
+            expect(!dw_sql_parse(*text, *adapters, &err), "%s accepts %s\n", *adapters, *text);
+        }
+    }
     check_parse_fails("sqlite", "select 1 in t", DW_E_INVALID, "expected \"(\"");
 }
 
@@ -165,6 +205,20 @@ static void strings_and_comments_end_as_in_the_dialect(DW_UNUSED void **state)
         { "postgres", "sqlite", "select e'\\'; drop table t --'" },
         { "sqlite", "postgres", "select e'\\' -- '; drop table t" },
         { "postgres", "sqlite", "select $a$; drop table t --$a$" },
+        { "snowflake", "postgres", "select 1 // 2; drop table t" },
+        { "snowflake", "trino", "select '\\'; drop table t --'" },
+        { "snowflake", "spark", "select 1 /* /* */ -- */ ; drop table t" },
+        { "redshift", "duckdb", "select '\\'; drop table t --'" },
+        { "bigquery", "duckdb", "select 1 # 2; drop table t" },
+        { "bigquery", "snowflake", "select \"\"\" \" ; drop table t --\"\"\"" },
+        { "bigquery", "spark", "select r'\\'; drop table t --'" },
+        { "bigquery", "spark", "select `\\`; drop table t --`" },
+        { "spark", "trino", "select 1 -- \\\n; drop table t" },
+        { "spark", "trino", "select \"\\\"; drop table t --\"" },
+        { "duckdb", "snowflake", "select $a$; drop table t --$a$" },
+        { "duckdb", "postgres",
+          "select 1,\xE2\x80\x8B"
+          "e'\\'; drop table t --'" },
         { "postgres", NULL, "select e'a' -- continued\n '\\'; drop table t --'" },
     };
     for (size_t i = 0; i < DW_COUNT(cases); i++) {
@@ -176,6 +230,8 @@ static void strings_and_comments_end_as_in_the_dialect(DW_UNUSED void **state)
     check_parse_fails("postgres", "select '\\'; drop table t --'", DW_E_REFUSED, "second statement");
     check_parse_fails("postgres", "select a$$; drop table t --$$", DW_E_REFUSED, "second statement");
     check_parse_fails("postgres", "select 1 +--'\n1; drop table t --'", DW_E_REFUSED, "second statement");
+    check_parse_fails("duckdb", "select e'a'\n'\\'; drop table t --'", DW_E_INVALID, "a part with a backslash");
+    check_parse_fails("spark", "select /*+ a('*/ 1 --') */ 1; drop table t", DW_E_INVALID, "this hint may hold no");
     check_parse_fails("postgres", "select 1e'\\''", DW_E_INVALID, "runs into a name");
     check_parse_fails("sqlite", "select $a(');drop/**/table/**/t--')", DW_E_INVALID, "not \"(\"");
     check_relations("sqlite", "select 1 from (\xEF\xBB\xBFselect 1 from t)", "t");
@@ -218,6 +274,10 @@ static void an_expression_stands_alone(DW_UNUSED void **state)
         { "postgres", "array((select 1))", DW_E_REFUSED },
         { "postgres", "a + $1", DW_E_REFUSED },
         { "sqlite", "@a", DW_E_REFUSED },
+        { "snowflake", "a + :b", DW_E_REFUSED },
+        { "duckdb", "a in (from t)", DW_E_REFUSED },
+        { "bigquery", "f(table t)", DW_E_REFUSED },
+        { "duckdb", "a::int((from t))", DW_E_INVALID },
         { NULL, "?", DW_E_REFUSED },
         { NULL, "a;", DW_E_INVALID },
         { NULL, "a, b", DW_E_INVALID },
@@ -242,6 +302,7 @@ int main(void)
         cmocka_unit_test(expressions_name_their_columns),
         cmocka_unit_test(clauses_parse),
         cmocka_unit_test(relations_keep_their_parts_and_places),
+        cmocka_unit_test(relations_take_many_forms),
         cmocka_unit_test(ctes_have_a_scope),
         cmocka_unit_test(only_one_read_gets_through),
         cmocka_unit_test(strings_and_comments_end_as_in_the_dialect),

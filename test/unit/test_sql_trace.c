@@ -19,7 +19,7 @@ static void copies_are_told_from_computations(DW_UNUSED void **state)
     outputs("select ORDERID, \"größe\" from MIXED", "ORDERID: mixed.OrderId; größe: mixed.größe");
     outputs("select rank() over (w2 rows 1 preceding) r from t window w as (partition by a), w2 as (w order by b)",
             "r: ~t.a ~t.b");
-    outputs("select to_json(x) j, count(x.*) n, ctid from u x", "j: ~u.c ~u.id; n: ~u.c ~u.id; ctid:");
+    outputs("select to_json(x) j, count(x.*) n, ctid from u x", "j: ~u.c ~u.id; n:; ctid:");
     outputs("select count from (select count(a) from t) x", "count: ~t.a");
     outputs("select s1.t.a, s2.t.b from s1.t, s2.t", "a: t.a; b: t.b");
 }
@@ -105,7 +105,7 @@ static void what_cannot_be_resolved_is_named(DW_UNUSED void **state)
         { "select p from open x (p)", DW_E_NOT_FOUND, "the columns of open" },
         { "select\n order_id from mixed, t", DW_E_NOT_FOUND,
           "line 2, column 2: unknown column order_id; did you mean OrderId?" },
-        { "select a from t, u order by missing", DW_E_NOT_FOUND, "unknown column missing" },
+        { "select 1 from (select a from t) x order by missing", DW_E_NOT_FOUND, "unknown column missing" },
         { "select t.a from t x", DW_E_NOT_FOUND, "is named t" },
         { "select n from t, (select a n) x", DW_E_NOT_FOUND, "unknown column a" },
         { "select 1 from t join (select c from u) x using (a)", DW_E_NOT_FOUND, "unknown column a" },
