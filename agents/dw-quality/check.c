@@ -2,7 +2,7 @@
  * A metric that nothing makes a promise about has no threshold, and no part in the score. */
 #include <math.h>
 
-#include "agents/dw-quality/measure.h"
+#include "agents/dw-quality/assets.h"
 #include "agents/dw-quality/tools.h"
 
 typedef enum { METRIC_ROWS, METRIC_NULL_RATE, METRIC_UNIQUENESS, METRIC_FRESHNESS } metric_type;
@@ -162,22 +162,6 @@ static void judge(const check *c, const json_t *row, json_t *result)
     dw_json_set_str(result, "status", rows == 0 ? "no_data" : passed < judged ? "failed" : "passed");
 }
 
-static const json_t *monitor_of(dw_call *call, const json_t *asset)
-{
-    dw_json_each(monitor, dw_config_get(call->config, "monitors")) {
-        /* The catalog is asked only about those that could name it. */
-        const char *table = dw_json_str(monitor, "table");
-        if (!strpbrk(table, "+*?:") && !strcasestr(table, dw_json_str(asset, "name")) &&
-            !strcasestr(table, dw_json_str(asset, "table")))
-            continue;
-        const json_t *selected = dw_call_agent(call, "dw-context-catalog", "select_assets",
-                                               json_pack("{s:s}", "selector", table), &(dw_error){ 0 });
-        if (dw_json_find(dw_json_get(selected, "assets"), "id", dw_json_str(asset, "id")))
-            return monitor;
-    }
-    return NULL;
-}
-
 static json_t *run(check *c, dw_error *err)
 {
     int64_t began = dw_monotonic();
@@ -207,8 +191,7 @@ json_t *run_quality_check(dw_call *call, const json_t *args, dw_error *err)
     const char *schema = dw_json_str(args, "schema"), *name = dw_json_str(args, "datasetId");
     if (schema && !strchr(name, '.'))
         name = dw_arena_format(&call->arena, "%s.%s", schema, name);
-    const json_t *asset =
-        dw_call_agent(call, "dw-context-catalog", "describe_asset", json_pack("{s:s}", "assetId", name), err);
+    const json_t *asset = asset_named(call, name, err);
     dw_auto(dw_warehouse) *warehouse =
         asset ? dw_warehouse_open(call->config, dw_json_str(args, "source"), &call->watch, err) : NULL;
     const json_t *table = warehouse ? table_of(call, warehouse, asset, err) : NULL;
@@ -217,7 +200,7 @@ json_t *run_quality_check(dw_call *call, const json_t *args, dw_error *err)
     check c = { call,
                 args,
                 asset,
-                monitor_of(call, asset),
+                monitor_of(call, asset, NULL),
                 table,
                 warehouse,
                 .planned = dw_arena_json(&call->arena, json_array()) };

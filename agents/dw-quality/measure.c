@@ -1,92 +1,138 @@
 #include "agents/dw-quality/measure.h"
 
-#include "libdw/dbt/asset.h"
+#include "libdw/sql/sql.h"
 
-/* A share of fewer rows says little. */
-enum { LEAST_ROWS_FOR_A_RATE = 20 };
+/* A longer value is no label, and its segment is not watched. */
+enum { LONGEST_LABEL = 200 };
+/* Room in a result for the buckets before the window and after it. */
+enum { SPARE_ROWS = DW_WAREHOUSE_MAX_ROWS / 10 };
+enum { LATER_BUCKET = -1, WHOLE_TABLE = -1 };
 
-json_t *table_of(dw_call *call, dw_warehouse *warehouse, const json_t *asset, dw_error *err)
+typedef struct query {
+    const scan *scan;
+    dw_arena arena;
+    scan_sql sql;
+    const json_t *segment_by;
+    dw_buf aggregates, segments;
+    json_t *params;
+} query;
+
+static void query_cleanup(query *q)
 {
-    if (!dw_json_get(asset, "table") || dw_asset_is_ephemeral(asset))
-        return dw_fail(err, DW_E_INVALID, "%s has no table in the warehouse; check one that feeds or reads it",
-                       dw_json_str(asset, "id"));
-    return dw_arena_json(&call->arena,
-                         dw_warehouse_table(warehouse, dw_json_str(asset, "schema"), dw_json_str(asset, "table"), err));
+    dw_buf_cleanup(&q->aggregates);
+    dw_buf_cleanup(&q->segments);
+    dw_arena_cleanup(&q->arena);
+}
+
+size_t segment_cap(const json_t *monitor)
+{
+    int64_t buckets = dw_json_get(monitor, "time_column") ? window_length(monitor) / dw_json_int(monitor, "bucket") : 1;
+    size_t columns = DW_MAX(json_array_size(dw_json_get(monitor, "segment_by")), 1);
+    return DW_MIN((size_t)((DW_WAREHOUSE_MAX_ROWS - SPARE_ROWS) / buckets - 1) / columns, (size_t)MOST_SEGMENTS);
+}
+
+static bool is_built_in(const char *name)
+{
+    return dw_equal(name, ROW_COUNT) || dw_equal(name, DUPLICATE_KEYS) || dw_equal(name, FRESHNESS) ||
+           dw_equal(name, INPUT_RATIO) || dw_starts_with(name, NULL_RATE) || dw_starts_with(name, GROWTH);
 }
 
 /* The team's own SQL is parsed first, so that it is one expression over this table and nothing more. */
-static bool add_own_metric(const scan *s, const char *text, size_t number, dw_buf *sql, dw_error *err)
+static bool add_own_metric(query *q, const char *text, size_t number, dw_error *err)
 {
-    dw_auto(dw_sql) *parsed = dw_sql_parse_expression(text, dw_warehouse_dialect(s->warehouse), err);
+    dw_auto(dw_sql) *parsed = dw_sql_parse_expression(text, dw_warehouse_dialect(q->scan->warehouse), err);
     size_t count = 0;
     const char *const *columns = parsed ? dw_sql_column_names(parsed, &count) : NULL;
     for (size_t i = 0; i < count; i++)
-        if (!dw_table_column(s->table, columns[i], err))
+        if (!dw_table_column(q->scan->table, columns[i], err))
             return false;
     if (!parsed)
         return false;
     dw_span span = dw_sql_span(parsed);
-    dw_buf_printf(sql, ", (%.*s) as m%zu", (int)(span.end - span.start), text + span.start, number);
+    dw_buf_printf(&q->aggregates, ", (%.*s) as m%zu", (int)(span.end - span.start), text + span.start, number);
     return true;
 }
 
-static bool add_aggregates(const scan *s, dw_buf *sql, dw_error *err)
+static bool add_aggregates(query *q, dw_error *err)
 {
-    const json_t *columns = dw_json_get(s->table, "columns");
+    dw_buf_printf(&q->aggregates, "count(*) as n, %s as least, %s as most", q->sql.least, q->sql.most);
+    const json_t *columns = dw_json_bool(q->scan->monitor, "rows_only") ? NULL : dw_json_get(q->scan->table, "columns");
     for (size_t i = 0; i < DW_MIN(json_array_size(columns), (size_t)MOST_COLUMNS); i++)
-        dw_buf_printf(sql, ", count(%s) as c%zu", dw_json_str(json_array_get(columns, i), "sql"), i);
+        dw_buf_printf(&q->aggregates, ", count(%s) as c%zu", dw_json_str(json_array_get(columns, i), "sql"), i);
     const char *name = NULL;
     json_t *expression = NULL;
     size_t number = 0;
-    json_object_foreach(dw_json_get(s->monitor, "metrics"), name, expression) {
-        if (dw_equal(name, ROW_COUNT) || dw_equal(name, DUPLICATE_KEYS) || dw_starts_with(name, NULL_RATE))
+    json_object_foreach(dw_json_get(q->scan->monitor, "metrics"), name, expression) {
+        if (is_built_in(name))
             return dw_fail(err, DW_E_CONFIG, "metrics.%s has the name of a built-in metric; rename it", name);
-        if (!add_own_metric(s, json_string_value(expression), number++, sql, err))
+        if (!add_own_metric(q, json_string_value(expression), number++, err))
             return dw_wrap(err, "metrics.%s", name);
     }
     return true;
 }
 
-/* 1 for each row whose key came before, in whichever bucket, so that a repeat counts where it landed. */
-static const char *repeat_sql(const scan *s, dw_arena *arena, dw_error *err)
+static bool add_segments(query *q, dw_error *err)
 {
-    const json_t *key = dw_json_get(s->monitor, "key");
-    if (!json_array_size(key))
-        return "0";
-    dw_autofree char *columns = dw_table_columns_sql(s->table, key, "", ", ", err);
-    dw_autofree char *filled = dw_table_columns_sql(s->table, key, " is not null", " and ", err);
-    if (!columns)
-        return dw_wrap(err, "key");
+    for (size_t i = 0; i < json_array_size(q->segment_by); i++) {
+        const json_t *column =
+            dw_table_column(q->scan->table, json_string_value(json_array_get(q->segment_by, i)), err);
+        if (!column)
+            return dw_wrap(err, "segment_by");
+        dw_buf_printf(&q->segments, ", cast(%s as text) as dw_s%zu", dw_json_str(column, "sql"), i);
+    }
+    return true;
+}
+
+/* A row for each bucket, and for each segment of it. The team's metrics need not add up, so each is grouped anew. */
+static const char *grouped_sql(query *q)
+{
+    dw_auto(dw_buf) sql = { 0 };
+    const char *aggregates = dw_buf_str(&q->aggregates);
+    dw_buf_printf(&sql,
+                  "with dw_rows as (select *, case when %s then %d else %s end as dw_bucket%s\n"
+                  "                 from %s as measured where %s)\n"
+                  "select dw_bucket, %d as dw_part, cast(null as text) as dw_label, %s from dw_rows group by dw_bucket",
+                  q->sql.later, LATER_BUCKET, q->sql.bucket, dw_buf_str(&q->segments), q->sql.relation, q->sql.wanted,
+                  WHOLE_TABLE, aggregates);
+    for (size_t i = 0; i < json_array_size(q->segment_by); i++)
+        dw_buf_printf(&sql, "\nunion all select dw_bucket, %zu, dw_s%zu, %s from dw_rows group by dw_bucket, dw_s%zu",
+                      i, i, aggregates, i);
+    return dw_arena_text(&q->arena, dw_buf_take(&sql));
+}
+
+static const char *is_watched_sql(query *q)
+{
+    dw_auto(dw_buf) sql = { 0 };
+    dw_buf_puts(&sql, "1 = 0");
+    for (size_t i = 0; i < json_array_size(q->segment_by); i++) {
+        json_t *labels = dw_json_get(q->scan->labels, json_string_value(json_array_get(q->segment_by, i)));
+        for (void *entry = json_object_iter(labels); entry; entry = json_object_iter_next(labels, entry)) {
+            json_array_append_new(q->params, json_string(json_object_iter_key(entry)));
+            dw_buf_printf(&sql, " or (dw_part = %zu and dw_marked = $%zu)", i, json_array_size(q->params));
+        }
+    }
+    return dw_arena_text(&q->arena, dw_buf_take(&sql));
+}
+
+/* The cap is applied in the warehouse, so that a column of customers' names stays there. A segment that is watched
+ * comes before any other: if it is missing, it has no rows. */
+static const char *capped_sql(query *q, const char *grouped)
+{
+    if (!json_array_size(q->segment_by))
+        return dw_arena_format(&q->arena, "%s order by dw_bucket", grouped);
     return dw_arena_format(
-        arena, "case when %s and row_number() over (partition by %s order by dw_time) > 1 then 1 else 0 end", filled,
-        columns);
-}
-
-static const char *time_sql(const scan *s, dw_arena *arena, dw_error *err)
-{
-    const char *name = dw_json_str(s->monitor, "time_column");
-    if (!name)
-        return "cast(null as bigint)";
-    const json_t *column = dw_table_column(s->table, name, err);
-    char *sql = column ? dw_warehouse_seconds_sql(s->warehouse, column, err) : NULL;
-    return sql ? dw_arena_text(arena, sql) : dw_wrap(err, "time_column");
-}
-
-static char *scan_sql(const scan *s, dw_arena *arena, dw_error *err)
-{
-    const char *time = time_sql(s, arena, err), *repeat = time ? repeat_sql(s, arena, err) : NULL;
-    dw_auto(dw_buf) aggregates = { 0 };
-    if (!repeat || !add_aggregates(s, &aggregates, err))
-        return NULL;
-    bool by_wall_clock = dw_json_int(s->monitor, "bucket") >= DW_DAY;
-    dw_autofree char *clock = by_wall_clock ? dw_warehouse_wall_sql(s->warehouse, "dw_time") : dw_strdup("dw_time");
-    return dw_format("select dw_bucket, count(*) as n, count(dw_time) as timed, sum(dw_repeat) as repeats%s\n"
-                     "from (select *, case when dw_time >= $1 then %s / $3 else 0 end as dw_bucket, %s as dw_repeat\n"
-                     "      from (select *, %s as dw_time from %s as measured) as timed\n"
-                     "      where dw_time <= $2 or dw_time is null) as bucketed\n"
-                     "group by dw_bucket order by dw_bucket",
-                     dw_buf_str(&aggregates), clock, repeat, time,
-                     s->instead ? dw_arena_format(arena, "(%s)", s->instead) : dw_json_str(s->table, "sql"));
+        &q->arena,
+        "select * from (\n"
+        "  select *, dense_rank() over (partition by dw_part\n"
+        "                               order by case when %s then 0 else 1 end, dw_size desc, dw_marked) as dw_place\n"
+        "  from (select *, coalesce('" LABEL_MARK "' || dw_label, '') as dw_marked,\n"
+        "               sum(n) over (partition by dw_part, dw_label) as dw_size\n"
+        "        from (%s) as grouped\n"
+        "        where dw_part = %d or (dw_bucket <> %d and length(coalesce(dw_label, '')) <= %d)) as sized) as "
+        "ranked\n"
+        "where dw_part = %d or dw_place <= %zu order by dw_part, dw_place, dw_bucket",
+        is_watched_sql(q), grouped, WHOLE_TABLE, LATER_BUCKET, LONGEST_LABEL, WHOLE_TABLE,
+        segment_cap(q->scan->monitor));
 }
 
 static json_t *numbered(const json_t *row, char letter, size_t number)
@@ -98,10 +144,7 @@ static json_t *numbered(const json_t *row, char letter, size_t number)
 
 static json_t *values_of(const scan *s, const json_t *row, dw_error *err)
 {
-    double rows = dw_json_num(row, "n");
-    json_auto_t *values = json_pack("{s:O}", ROW_COUNT, dw_json_get(row, "n"));
-    if (json_array_size(dw_json_get(s->monitor, "key")))
-        json_object_set(values, DUPLICATE_KEYS, dw_json_get(row, "repeats"));
+    json_auto_t *values = DW_JSON({ ROW_COUNT, json_integer(dw_json_int(row, "n")) });
     const char *name = NULL;
     json_t *expression = NULL;
     size_t number = 0;
@@ -113,52 +156,85 @@ static json_t *values_of(const scan *s, const json_t *row, dw_error *err)
         if (value)
             json_object_set(values, name, value);
     }
-    for (size_t i = 0; rows >= LEAST_ROWS_FOR_A_RATE && numbered(row, 'c', i); i++) {
-        dw_autofree char *metric =
-            dw_format(NULL_RATE "%s", dw_json_str(json_array_get(dw_json_get(s->table, "columns"), i), "name"));
-        json_object_set_new(values, metric, json_real(1 - json_number_value(numbered(row, 'c', i)) / rows));
-    }
     return dw_take(values);
 }
 
-json_t *measure(const scan *s, dw_arena *arena, dw_error *err)
+static void add_null_rates(const scan *s, const json_t *row, json_t *values)
 {
-    int64_t bucket = dw_json_int(s->monitor, "bucket");
-    dw_autofree char *sql = scan_sql(s, arena, err);
-    json_auto_t *params = json_pack("[I, I, I]", (json_int_t)(s->from / DW_SECOND), (json_int_t)(s->until / DW_SECOND),
-                                    (json_int_t)(bucket / DW_SECOND));
-    json_auto_t *rows = sql ? dw_warehouse_rows(s->warehouse, sql, params, err) : NULL;
-    if (!rows)
-        return NULL;
-    if (json_array_size(rows) == 1 && !dw_json_int(json_array_get(rows, 0), "timed") &&
-        dw_json_get(s->monitor, "time_column"))
-        return dw_fail(err, DW_E_CONFIG,
-                       "no value of %s could be read as a time; choose a time_column of timestamps, "
-                       "ISO 8601 text, or a count since the epoch",
-                       dw_json_str(s->monitor, "time_column"));
-
-    json_t *buckets = dw_arena_json(arena, json_array());
-    dw_json_each(row, rows) {
-        int64_t start = dw_json_int(row, "dw_bucket") * bucket;
-        json_t *values = values_of(s, row, err);
-        if (!values)
-            return NULL;
-        json_array_append_new(buckets,
-                              json_pack("{s:I, s:o}", "at",
-                                        (json_int_t)(start && bucket >= DW_DAY ? dw_time_from_wall(start) : start),
-                                        "values", values));
+    double rows = dw_json_num(row, "n");
+    for (size_t i = 0; rows >= LEAST_ROWS_FOR_A_RATE && numbered(row, 'c', i); i++) {
+        dw_autofree char *metric =
+            dw_format(NULL_RATE "%s", dw_json_str(json_array_get(dw_json_get(s->table, "columns"), i), "name"));
+        json_object_set_new(values, metric, dw_json_number(1 - json_number_value(numbered(row, 'c', i)) / rows));
     }
-    return buckets;
 }
 
-const json_t *values_at(const json_t *buckets, int64_t at)
+static json_t *member(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+static void add_segment(const scan *s, json_t *reading, const json_t *row, int64_t at, json_t *values)
+{
+    const json_t *segment_by = dw_json_get(s->monitor, "segment_by");
+    const char *column = json_string_value(json_array_get(segment_by, (size_t)dw_json_int(row, "dw_part")));
+    const char *label = dw_json_str_or(row, "dw_marked", "");
+    json_t *labels = member(dw_json_get(reading, "labels"), column);
+    json_t *bucket = bucket_at(dw_json_get(reading, "buckets"), at);
+    if (!bucket || (!json_object_get(labels, label) && json_object_size(labels) >= segment_cap(s->monitor)))
+        return;
+    dw_json_set_int(labels, label, at ? at : s->until);
+    json_object_set(member(member(bucket, "segments"), column), label, values);
+}
+
+static bool add_row(const scan *s, json_t *reading, const json_t *row, dw_error *err)
+{
+    int64_t at = bucket_numbered(s->monitor, dw_json_int(row, "dw_bucket"));
+    json_auto_t *values = values_of(s, row, err);
+    if (!values)
+        return false;
+    if (dw_json_int(row, "dw_part") != WHOLE_TABLE) {
+        add_segment(s, reading, row, at, values);
+    } else if (dw_json_int(row, "dw_bucket") == LATER_BUCKET) {
+        json_object_set_new(reading, "later",
+                            DW_JSON({ "rows", json_integer(dw_json_int(row, "n")) },
+                                    { "first", json_integer(dw_json_int(row, "least") * DW_SECOND) }));
+    } else {
+        add_null_rates(s, row, values);
+        json_array_append_new(dw_json_get(reading, "buckets"),
+                              DW_JSON({ "at", json_integer(at) }, { "values", json_incref(values) }));
+        if (dw_json_get(row, "most"))
+            dw_json_set_int(reading, "newest", dw_json_int(row, "most") * DW_SECOND);
+    }
+    return true;
+}
+
+json_t *measure(const scan *s, dw_error *err)
+{
+    dw_auto(query) q = { s, .segment_by = dw_json_get(s->monitor, "segment_by") };
+    q.params = dw_arena_json(&q.arena, json_array());
+    if (!scan_sql_of(s, &q.arena, &q.sql, err) || !add_aggregates(&q, err) || !add_segments(&q, err))
+        return NULL;
+    json_auto_t *rows = dw_warehouse_rows(s->warehouse, capped_sql(&q, grouped_sql(&q)), q.params, err);
+    json_auto_t *reading =
+        DW_JSON({ "from", json_integer(s->from) }, { "until", json_integer(s->until) }, { "buckets", json_array() },
+                { "labels", s->labels ? json_deep_copy(s->labels) : json_object() });
+    dw_json_each(row, rows)
+        if (!add_row(s, reading, row, err))
+            return NULL;
+    return rows ? dw_take(reading) : NULL;
+}
+
+json_t *bucket_at(const json_t *buckets, int64_t at)
 {
     size_t low = 0, high = json_array_size(buckets);
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        const json_t *bucket = json_array_get(buckets, middle);
+        json_t *bucket = json_array_get(buckets, middle);
         if (dw_json_int(bucket, "at") == at)
-            return dw_json_get(bucket, "values");
+            return bucket;
         if (dw_json_int(bucket, "at") < at)
             low = middle + 1;
         else

@@ -1,178 +1,209 @@
-/* One pass of one monitor: measure its tables, and judge what is new or has changed. */
+/* One pass of one monitor: read its tables, judge what is new or has changed, and account for every check.
+ *
+ * A table's outcome is {asset, name, at, status, scanned, freshness?, checks: [{metric, segment?, input?, status,
+ * value?}], notes}. */
 #include <math.h>
 
-#include "agents/dw-quality/measure.h"
+#include "agents/dw-quality/assets.h"
+#include "agents/dw-quality/gauges.h"
+#include "agents/dw-quality/readings.h"
 #include "agents/dw-quality/tools.h"
-#include "libdw/dbt/asset.h"
 
-/* At first sight only the newest buckets are judged: nobody is paged for last month. */
-enum { JUDGED_AT_FIRST_SIGHT = 3, LATE_BUCKETS = 3 };
-/* A bucket with this share of repeated keys would teach the wrong baseline. */
-#define TAINTED_SHARE 0.05
-
-static const struct {
-    const char *prefix;
-    nature kind;
-} natures[] = {
-    { ROW_COUNT, { .least_change = 10, .busy_from = 20, .needs_week = true } },
-    { DUPLICATE_KEYS, { .must_be_zero = true } },
-    { NULL_RATE, { .least_change = 0.25, .only_rises_harm = true, .needs_week = true } },
-    { "", { .needs_week = true } },
+static const char *const state_names[] = {
+    [GAUGE_NO_DATA] = "no_data", [GAUGE_NULL] = "null",           [GAUGE_LEARNING] = "learning",
+    [GAUGE_OK] = "ok",           [GAUGE_ANOMALOUS] = "anomalous",
 };
 
 typedef struct pass {
-    dw_call *call;
-    const json_t *monitor, *asset, *buckets;
-    int64_t at, bucket;
-    int64_t from, settled; /* the buckets in [from, settled) are judged */
-    bool learning, anomalous;
+    const watched *table;
+    evidence evidence;
+    arrival arrival;
+    series rows;
+    json_t *checks, *notes;
 } pass;
 
-const nature *nature_of(const json_t *monitor, const char *metric)
+/* Everything that a gauge's values depend on. */
+static char *definition_of(const pass *p, const json_t *gauge)
 {
-    size_t i = dw_json_get(dw_json_get(monitor, "metrics"), metric) ? DW_COUNT(natures) - 1 : 0;
-    while (!dw_starts_with(metric, natures[i].prefix))
-        i++;
-    return &natures[i].kind;
-}
-
-/* Everything that a metric's values depend on. */
-static char *definition_of(const pass *p, const char *metric)
-{
-    const json_t *own = dw_equal(metric, DUPLICATE_KEYS) ? dw_json_get(p->monitor, "key")
-                                                         : dw_json_get(dw_json_get(p->monitor, "metrics"), metric);
-    json_auto_t *parts = json_pack("[O?, I, O, O?]", dw_json_get(p->monitor, "time_column"), (json_int_t)p->bucket,
-                                   dw_config_get(p->call->config, "timezone"), own);
+    const json_t *monitor = p->table->monitor;
+    const char *metric = dw_json_str(gauge, "metric");
+    const json_t *own = dw_equal(metric, DUPLICATE_KEYS)
+                            ? dw_json_get(monitor, "key")
+                            : dw_json_get(dw_json_get(monitor, "metrics"),
+                                          metric + (dw_starts_with(metric, GROWTH) ? strlen(GROWTH) : 0));
+    json_auto_t *parts = json_pack("[O?, O, O, O?, O?, O?]", dw_json_get(monitor, "time_column"),
+                                   dw_json_get(monitor, "bucket"), dw_config_get(p->table->call->config, "timezone"),
+                                   own, dw_json_get(gauge, "segment"), dw_json_get(gauge, "input"));
     return dw_json_dump(parts, 0);
 }
 
-int64_t final_before(const json_t *monitor, int64_t at)
+static bool check_gauge(pass *p, history *h, json_t *gauge, dw_error *err)
 {
-    return at - DW_MAX(LATE_BUCKETS * dw_json_int(monitor, "bucket"), DW_DAY);
-}
-
-int64_t window_start(const json_t *monitor, int64_t at)
-{
-    int64_t bucket = dw_json_int(monitor, "bucket");
-    return dw_bucket_start(at - dw_json_int(monitor, "settle") - (bucket < DW_DAY ? 5 : 13) * DW_WEEK, bucket);
-}
-
-static void observe(pass *p, series *s, int64_t at, double value)
-{
-    p->anomalous |= is_anomaly(series_observe(s, at, value, final_before(p->monitor, p->at)));
-}
-
-/* Repeats need neither a history nor a settled bucket. */
-static void judge_repeats(pass *p, series *s)
-{
-    for (size_t i = 0; i < s->count; i++)
-        if (!values_at(p->buckets, s->points[i].at))
-            observe(p, s, s->points[i].at, 0);
-    dw_json_each(bucket, p->buckets)
-        observe(p, s, dw_json_int(bucket, "at"), dw_json_num(dw_json_get(bucket, "values"), DUPLICATE_KEYS));
-}
-
-static void judge_bucket(pass *p, series *s, const char *metric, int64_t at, const json_t *values)
-{
-    bool tainted = dw_json_num(values, DUPLICATE_KEYS) > TAINTED_SHARE * dw_json_num(values, ROW_COUNT);
-    /* An empty bucket has zero rows, but no sum and no rate. */
-    if ((dw_json_get(values, metric) || dw_equal(metric, ROW_COUNT)) && (!tainted || series_has(s, at)))
-        observe(p, s, at, dw_json_num(values, metric));
-}
-
-/* The table's oldest bucket is left out: it is partial, and may be shrinking under a retention rule. */
-static int64_t first_whole_bucket(const pass *p)
-{
-    const json_t *oldest = json_array_get(p->buckets, 0);
-    return !oldest                     ? p->settled
-           : dw_json_int(oldest, "at") ? dw_bucket_next(dw_json_int(oldest, "at"), p->bucket)
-                                       : p->from;
-}
-
-static void judge_buckets(pass *p, series *s, const char *metric)
-{
-    int64_t at = first_whole_bucket(p);
-    if (s->judged_through)
-        at = DW_MAX(p->from,
-                    DW_MIN(at, dw_bucket_next(s->judged_through, p->bucket))); /* even of a table that was emptied */
-    else
-        s->judged_through = p->settled - JUDGED_AT_FIRST_SIGHT * p->bucket - p->bucket / 2;
-    for (; at < p->settled; at = dw_bucket_next(at, p->bucket))
-        judge_bucket(p, s, metric, at, values_at(p->buckets, at));
-    s->judged_through = s->count ? DW_MAX(s->judged_through, s->points[s->count - 1].at) : 0;
-}
-
-static bool judge_metric(pass *p, history *h, const char *metric, dw_error *err)
-{
-    dw_auto(series) s = { .kind = nature_of(p->monitor, metric) };
-    dw_autofree char *definition = definition_of(p, metric);
-    if (!series_load(h, &s, dw_json_str(p->asset, "id"), metric, definition, p->monitor,
-                     s.kind->must_be_zero ? 0 : p->from, p->at, err))
+    const char *metric = dw_json_str(gauge, "metric");
+    dw_auto(series) s = { .kind = nature_of(p->table->monitor, metric) };
+    dw_autofree char *definition = definition_of(p, gauge);
+    json_auto_t *settings = json_copy((json_t *)p->table->monitor);
+    dw_json_copy_keys(settings, gauge, DW_LIST("segment", "input"));
+    if (!series_load(h, &s, dw_json_str(p->table->asset, "id"), metric, definition, settings,
+                     s.kind->must_be_zero ? 0 : window_start(p->table->monitor, p->table->at), p->table->at, err))
         return false;
-    if (s.kind->must_be_zero)
-        judge_repeats(p, &s);
-    else if (dw_json_get(p->monitor, "time_column"))
-        judge_buckets(p, &s, metric);
-    else
-        judge_bucket(p, &s, metric, dw_bucket_start(p->at, p->bucket), values_at(p->buckets, 0));
-    if (dw_equal(metric, ROW_COUNT))
-        p->learning =
-            !s.count || isnan(detector_expect(s.points, s.count - 1, s.points[s.count - 1].wall, s.kind).expected);
-    return series_save(h, &s, err);
+    gauge_state state = judge_gauge(&p->evidence, &p->arrival, gauge, &s);
+    dw_json_set_str(gauge, "status", state_names[state]);
+    double value = s.count ? s.points[s.count - 1].value : 0;
+    for (size_t i = 0; s.kind->must_be_zero && i + 1 < s.count; i++)
+        value += s.points[i].value;
+    if (state >= GAUGE_LEARNING && (s.count || s.kind->must_be_zero))
+        json_object_set_new(gauge, "value", dw_json_number(value));
+    if (!series_save(h, &s, err))
+        return false;
+    if (!p->evidence.rows) { /* the first gauge is the table's row count */
+        p->rows = s;
+        p->evidence.rows = &p->rows;
+        s = (series){ 0 };
+    }
+    return true;
 }
 
-static bool judge_metrics(pass *p, dw_error *err)
+/* In one transaction, so that all the symptoms of a table reach the diagnosis together. */
+static bool check_gauges(pass *p, dw_error *err)
 {
-    json_auto_t *metrics = json_pack("{s:n}", ROW_COUNT);
-    dw_json_each(bucket, p->buckets)
-        json_object_update(metrics, dw_json_get(bucket, "values"));
-    dw_auto(history) *h = history_open(p->call->config, err);
+    dw_auto(history) *h = history_open(p->table->call->config, err);
     if (!h || !dw_store_begin(h, err))
         return false;
     bool ok = true;
-    for (void *metric = json_object_iter(metrics); ok && metric; metric = json_object_iter_next(metrics, metric))
-        ok = judge_metric(p, h, json_object_iter_key(metric), err);
+    dw_json_each(gauge, p->checks)
+        ok = ok && check_gauge(p, h, gauge, err);
+    series_cleanup(&p->rows);
     return dw_store_end(h, ok, err);
 }
 
-static json_t *check_asset(dw_call *call, dw_warehouse *warehouse, const json_t *asset, const json_t *args,
-                           dw_error *err)
+/* Nobody configured this check, so an input that cannot be read is worth a note, and fails nothing. */
+static void read_input(pass *p)
 {
-    pass p = { call, dw_json_get(args, "monitor"), asset, .at = dw_json_int(args, "at") };
-    p.bucket = dw_json_int(p.monitor, "bucket");
-    p.settled = dw_bucket_start(p.at - dw_json_int(p.monitor, "settle"), p.bucket);
-    p.from = window_start(p.monitor, p.at);
+    watched input = *p->table;
+    driving_input driving = driving_input_of(input.call, input.asset, input.monitor);
+    if (!driving.asset)
+        return;
+    dw_error why;
+    json_t *reading = NULL;
+    input.asset = driving.asset;
+    if ((input.monitor = monitor_of(input.call, driving.asset, driving.monitor)))
+        reading = read_table(&input, &why);
+    input.monitor = driving.monitor;
+    if (!reading && !(reading = read_table(&input, &why))) {
+        json_array_append_new(p->notes, dw_json_format(INPUT_RATIO " could not be checked: %s", why.message));
+        return;
+    }
+    p->evidence.input = dw_json_str(driving.asset, "id");
+    p->evidence.input_reading = dw_arena_json(&input.call->arena, reading);
+}
 
-    dw_auto(dw_arena) scratch = { 0 };
-    const json_t *table = table_of(call, warehouse, asset, err);
-    p.buckets = table ? measure(&(scan){ warehouse, table, p.monitor, NULL, p.from, p.at }, &scratch, err) : NULL;
-    if (!p.buckets || !judge_metrics(&p, err))
+static bool has_unwatched_rows(const json_t *reading, const char *column)
+{
+    const json_t *buckets = dw_json_get(reading, "buckets");
+    const json_t *last = json_array_get(buckets, json_array_size(buckets) - 1);
+    double rows = dw_json_num(dw_json_get(last, "values"), ROW_COUNT);
+    const char *label = NULL;
+    json_t *values = NULL;
+    json_object_foreach(dw_json_get(dw_json_get(last, "segments"), column), label, values)
+        rows -= dw_json_num(values, ROW_COUNT);
+    return rows > 0;
+}
+
+static bool counts_rows(const json_t *check)
+{
+    return dw_json_is(check, "metric", ROW_COUNT) || dw_json_is(check, "metric", GROWTH ROW_COUNT);
+}
+
+static void add_notes(pass *p)
+{
+    dw_json_each(column, dw_json_get(p->table->monitor, "segment_by"))
+        if (has_unwatched_rows(p->evidence.reading, json_string_value(column)))
+            json_array_append_new(p->notes, dw_json_format("%s has more segments than the %zu that are watched",
+                                                           json_string_value(column), segment_cap(p->table->monitor)));
+    bool table_is_learning = dw_json_is(json_array_get(p->checks, 0), "status", "learning");
+    dw_json_each(check, p->checks) {
+        const json_t *segment = dw_json_get(check, "segment");
+        if (segment && counts_rows(check) && dw_json_is(check, "status", "learning") && !table_is_learning)
+            json_array_append_new(p->notes, dw_json_format("the segment %s of %s is new, and still learning",
+                                                           dw_json_str_or(segment, "value", "null"),
+                                                           dw_json_str(segment, "column")));
+        if (!segment && dw_json_is(check, "status", "null"))
+            json_array_append_new(p->notes,
+                                  dw_json_format("%s is NULL in the newest bucket", dw_json_str(check, "metric")));
+    }
+}
+
+static const char *status_of(const pass *p)
+{
+    const json_t *rows = json_array_get(p->checks, 0), *buckets = dw_json_get(p->evidence.reading, "buckets");
+    bool empty = value_in(json_array_get(buckets, json_array_size(buckets) - 1), rows) == 0;
+    return p->arrival.late                                  ? "late"
+           : dw_json_find(p->checks, "status", "anomalous") ? "anomalous"
+           : empty                                          ? "no_data"
+           : p->arrival.waiting                             ? "waiting"
+           : dw_json_is(rows, "status", "ok")               ? "ok"
+                                                            : "learning";
+}
+
+static json_t *check_table(const watched *w, dw_error *err)
+{
+    json_auto_t *reading = read_table(w, err), *notes = json_array();
+    if (!reading)
         return NULL;
-    bool stale = dw_json_get(p.monitor, "time_column") && json_array_size(p.buckets) == 1 && values_at(p.buckets, 0);
-    const char *status = p.anomalous                            ? "anomalous"
-                         : stale || !json_array_size(p.buckets) ? "no_data"
-                         : p.learning                           ? "learning"
-                                                                : "ok";
-    return json_pack("{s:s, s:s, s:s}", "asset", dw_json_str(asset, "id"), "name", dw_json_str(asset, "name"), "status",
-                     status);
+    pass p = { w, { w->monitor, reading, w->at, w->built }, .notes = notes };
+    read_input(&p);
+    p.arrival = arrival_of(&p.evidence);
+    json_auto_t *checks = p.checks = gauges_of(&p.evidence);
+    if (!check_gauges(&p, err))
+        return NULL;
+    add_notes(&p);
+    return DW_JSON({ "status", dw_json_text(status_of(&p)) },
+                   { "scanned", json_incref(dw_json_get(reading, "scanned")) },
+                   { FRESHNESS, dw_json_number(p.arrival.hours) }, { "checks", json_incref(checks) },
+                   { "notes", json_incref(notes) });
+}
+
+static json_t *failure_of(const dw_error *err)
+{
+    return DW_JSON({ "status", dw_json_text(err->code == DW_E_TIMEOUT ? "over_budget" : "unchecked") },
+                   { "reason", dw_json_text(err->message) });
+}
+
+/* A pass over thousands of tables has no room for each column and segment that is fine. */
+static void abridge(json_t *outcome)
+{
+    json_t *checks = json_array();
+    dw_json_each(check, dw_json_get(outcome, "checks"))
+        if (dw_json_is(check, "status", "anomalous") ||
+            (!dw_json_get(check, "segment") && !dw_starts_with(dw_json_str(check, "metric"), NULL_RATE)))
+            json_array_append(checks, check);
+    json_object_set_new(outcome, "checks", checks);
 }
 
 json_t *check_monitor(dw_call *call, const json_t *args, dw_error *err)
 {
-    const json_t *selected =
-        dw_call_agent(call, "dw-context-catalog", "select_assets",
-                      json_pack("{s:O?}", "selector", dw_json_get(dw_json_get(args, "monitor"), "table")), err);
-    dw_auto(dw_warehouse) *warehouse = selected ? dw_warehouse_open(call->config, NULL, &call->watch, err) : NULL;
-    if (!warehouse)
+    const json_t *monitor = dw_json_get(args, "monitor"), *assets = assets_of(call, monitor, err);
+    if (!assets)
         return NULL;
-    const json_t *assets = dw_json_get(selected, "assets");
-    json_t *checked = json_array(), *unchecked = json_array();
+    dw_error unreachable = { 0 };
+    dw_auto(dw_warehouse) *warehouse = dw_warehouse_open(call->config, NULL, &call->watch, &unreachable);
+    json_auto_t *checked = json_array(), *unchecked = json_array();
     dw_json_each(asset, assets) {
-        if (json_array_size(assets) > 1 && dw_asset_is_ephemeral(asset))
-            continue;
-        if (json_array_append_new(checked, check_asset(call, warehouse, asset, args, err)) != 0)
-            json_array_append_new(unchecked, json_pack("{s:s, s:o}", "subject", dw_json_str(asset, "name"), "reason",
-                                                       dw_json_text(err->message)));
+        const watched w = { call, warehouse, asset, monitor, dw_json_int(args, "at"), last_build_of(call, asset) };
+        dw_error why = unreachable;
+        json_t *found = warehouse ? check_table(&w, &why) : NULL;
+        json_auto_t *outcome =
+            DW_JSON({ "asset", json_incref(dw_json_get(asset, "id")) },
+                    { "name", json_incref(dw_json_get(asset, "name")) }, { "at", json_integer(w.at) });
+        json_object_update_new(outcome, found ? found : failure_of(&why));
+        if (!outcome_save(call->config, monitor, outcome, err))
+            return NULL;
+        if (found)
+            abridge(outcome);
+        else
+            json_object_set(outcome, "subject", dw_json_get(asset, "name"));
+        json_array_append(found ? checked : unchecked, outcome);
     }
-    return json_pack("{s:o, s:o}", "checked", checked, "unchecked", unchecked);
+    return DW_JSON({ "checked", json_incref(checked) }, { "unchecked", json_incref(unchecked) });
 }

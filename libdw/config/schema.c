@@ -8,6 +8,8 @@
 
 #define FIELDS(...) ((const dw_field[]){ __VA_ARGS__, { 0 } })
 
+enum { MOST_SEGMENT_COLUMNS = 4 };
+
 static bool check_sha256(json_t *value, dw_error *err)
 {
     const char *text = json_string_value(value);
@@ -42,8 +44,10 @@ static bool check_domain(json_t *domain, dw_error *err)
     return true;
 }
 
-static bool finish_monitor(json_t *monitor, DW_UNUSED dw_error *err)
+static bool finish_monitor(json_t *monitor, dw_error *err)
 {
+    if (json_array_size(dw_json_get(monitor, "segment_by")) > MOST_SEGMENT_COLUMNS)
+        return dw_fail(err, DW_E_CONFIG, "`segment_by` may name at most %d columns", MOST_SEGMENT_COLUMNS);
     if (!dw_json_get(monitor, "settle"))
         dw_json_set_int(monitor, "settle", dw_json_int(monitor, "bucket") / 4);
     return true;
@@ -108,9 +112,10 @@ static const dw_field monitor[] = {
     { "time_column" },
     { "bucket", DW_FIELD_DURATION, .dflt = "1d", .least = 5 * DW_MINUTE, .finish = check_bucket },
     { "settle", DW_FIELD_DURATION },
+    { "expected_by", DW_FIELD_DURATION, .least = DW_SECOND },
     { "every", DW_FIELD_DURATION, .dflt = "1d", .least = DW_SECOND },
     { "key", DW_FIELD_LIST, text },
-    { "segment_by", DW_FIELD_LIST, text, .inert = true },
+    { "segment_by", DW_FIELD_LIST, text },
     { "metrics", DW_FIELD_MAP, text },
     { 0 },
 };

@@ -118,7 +118,9 @@ def test_a_wrong_password_and_a_server_that_is_down_are_named_and_lose_nothing(
     ]:
         report = check_with(url)
         assert report["incidents"] == [incident]
-        assert [advice in failure["reason"] for failure in report["unchecked"]] == [True, True]
+        reasons = {failure["subject"]: failure["reason"] for failure in report["unchecked"]}
+        assert advice in reasons["stg_orders"]
+        assert advice in reasons[incident["id"]]
     assert "not-the-password" not in product.log()
 
 

@@ -1,0 +1,97 @@
+/* readings.db. Nothing in it is an incident's evidence: without it, the next pass scans everything again. */
+#include <pthread.h>
+
+#include "agents/dw-quality/readings.h"
+#include "libdw/base/file.h"
+#include "libdw/store/store.h"
+
+/* So long after its last use, a reading is taken for that of a monitor that was changed or removed. */
+#define FORGOTTEN_AFTER (26 * DW_WEEK)
+
+static const char *const migrations[] = {
+    /* 1 */
+    "create table readings (asset text not null, definition text not null, until integer not null,"
+    "                       reading text not null, primary key (asset, definition));"
+    "create table outcomes (asset text not null, monitor text not null, day integer not null, outcome text not null,"
+    "                       primary key (asset, monitor, day))",
+    NULL,
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static dw_store *store;
+
+/* The process has one store, which its lanes use in turn. */
+typedef dw_store kept;
+
+static kept *kept_open(const dw_config *config, dw_error *err)
+{
+    pthread_mutex_lock(&lock);
+    dw_autofree char *path = dw_path_join(config->state_dir, "readings.db");
+    kept *k = store = store ? store : dw_store_open(path, migrations, err);
+    if (!k)
+        pthread_mutex_unlock(&lock);
+    return k;
+}
+
+static void kept_cleanup(kept **k)
+{
+    if (dw_take(*k))
+        pthread_mutex_unlock(&lock);
+}
+
+/* The `document` of each row. */
+static json_t *documents(const dw_config *config, const char *sql, const dw_value *values, dw_error *err)
+{
+    dw_auto(kept) *k = kept_open(config, err);
+    json_auto_t *rows = k ? dw_store_rows(k, sql, values, err) : NULL;
+    json_t *parsed = rows ? json_array() : NULL;
+    dw_json_each(row, rows)
+        json_array_append_new(parsed, json_loads(dw_json_str(row, "document"), 0, NULL));
+    return parsed;
+}
+
+json_t *reading_load(const dw_config *config, const char *asset, const char *definition, dw_error *err)
+{
+    json_auto_t *found =
+        documents(config, "select reading as document from readings where asset = ? and definition = ?",
+                  DW_VALUES(DW_TEXT(asset), DW_TEXT(definition)), err);
+    return json_array_size(found) ? json_incref(json_array_get(found, 0)) : found ? json_object() : NULL;
+}
+
+static bool replace(const dw_config *config, const char *put, const dw_value *row, const char *prune,
+                    const dw_value *outdated, dw_error *err)
+{
+    dw_auto(kept) *k = kept_open(config, err);
+    return k && dw_store_begin(k, err) &&
+           dw_store_end(k, dw_store_run(k, put, row, err) && dw_store_run(k, prune, outdated, err), err);
+}
+
+bool reading_save(const dw_config *config, const char *asset, const char *definition, const json_t *reading,
+                  dw_error *err)
+{
+    dw_autofree char *text = dw_json_dump(reading, 0);
+    int64_t until = dw_json_int(reading, "until");
+    return replace(config, "replace into readings values (?, ?, ?, ?)",
+                   DW_VALUES(DW_TEXT(asset), DW_TEXT(definition), DW_INT(until), DW_TEXT(text)),
+                   "delete from readings where asset = ? and until < ?",
+                   DW_VALUES(DW_TEXT(asset), DW_INT(until - FORGOTTEN_AFTER)), err);
+}
+
+bool outcome_save(const dw_config *config, const json_t *monitor, const json_t *outcome, dw_error *err)
+{
+    dw_autofree char *settings = dw_json_dump(monitor, JSON_SORT_KEYS), *text = dw_json_dump(outcome, 0);
+    const char *asset = dw_json_str(outcome, "asset");
+    int64_t day = dw_time_to_wall(dw_json_int(outcome, "at")) / DW_DAY;
+    return replace(config, "replace into outcomes values (?, ?, ?, ?)",
+                   DW_VALUES(DW_TEXT(asset), DW_TEXT(settings), DW_INT(day), DW_TEXT(text)),
+                   "delete from outcomes where asset = ? and day <= ?",
+                   DW_VALUES(DW_TEXT(asset), DW_INT(day - OUTCOME_DAYS)), err);
+}
+
+json_t *outcomes_of(const dw_config *config, const char *asset, const json_t *monitor, dw_error *err)
+{
+    dw_autofree char *settings = dw_json_dump(monitor, JSON_SORT_KEYS);
+    return documents(config,
+                     "select outcome as document from outcomes where asset = ? and monitor = ? order by day desc",
+                     DW_VALUES(DW_TEXT(asset), DW_TEXT(settings)), err);
+}
