@@ -27,6 +27,7 @@ typedef enum {
     SQL_ADJACENT_STRINGS,  /* and so they are on one line */
     SQL_CUSTOM_OPERATORS,  /* any run of operator characters is one operator */
     SQL_NAMED_PARAMETERS,  /* $name, where other dialects have only numbers */
+    SQL_TCL_PARAMETERS,    /* $a::b(anything) is one token */
     SQL_QUOTES_KEEP_CASE,  /* "Orders" is not orders */
     SQL_NUMBER_SUFFIXES,   /* 10L, and names that start with a digit */
     SQL_TIGHT_NUMBERS,     /* `1and` is two tokens */
@@ -68,6 +69,7 @@ typedef enum {
     SQL_PATH_TABLES,      /* from t, t.items */
     SQL_STREAMS,          /* from stream t, and t@v3 */
     SQL_TIGHT_INTERSECT,  /* INTERSECT binds tighter than UNION and EXCEPT */
+    SQL_BRANCH_LIMITS,    /* a branch can have ORDER BY and LIMIT without parentheses */
     SQL_TIGHT_JOINS,      /* JOIN binds tighter than a comma */
     SQL_OUTER_ASOF,       /* an ASOF JOIN keeps the rows that match nothing */
 

@@ -122,6 +122,8 @@ static bool lex_parameter(sql_lexer *lex, sql_token *token)
     bool may_be_bare = anonymous || (*lex->at == '$' && sql_has(lex->dialect, SQL_BRACES));
     if (past_name(lex, end) != end || (end == start && !may_be_bare))
         return sql_reject(lex, "this character starts no valid parameter or operator");
+    if (!anonymous && sql_has(lex->dialect, SQL_TCL_PARAMETERS) && (*end == '(' || dw_starts_with(end, "::")))
+        return sql_reject(lex, "parameters with a suffix are not supported");
     return take(lex, token, TOKEN_PARAMETER, end);
 }
 
@@ -185,12 +187,22 @@ static bool lex_symbol(sql_lexer *lex, sql_token *token)
                     (unsigned)*lex->at);
 }
 
+/* Where a name can start with a digit, the dot of `t.1st` starts no number. */
+static bool at_number(const sql_lexer *lex)
+{
+    const char *at = lex->at;
+    if (*at != '.' || !sql_is_digit(at[1]))
+        return sql_is_digit(*at);
+    const char *end = past_number(at), *name_end = past_name(lex, end);
+    return name_end == end || is_number_suffix(end, name_end) || !sql_has(lex->dialect, SQL_NUMBER_SUFFIXES);
+}
+
 static bool lex_token(sql_lexer *lex, sql_token *token)
 {
     char c = *lex->at;
     if (sql_starts_name(c))
         return lex_word(lex, token);
-    if (sql_is_digit(c) || (c == '.' && sql_is_digit(lex->at[1])))
+    if (at_number(lex))
         return lex_number(lex, token);
     if (sql_is_one_of(c, ",.()"))
         return lex_symbol(lex, token);

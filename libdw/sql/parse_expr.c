@@ -265,7 +265,9 @@ static const struct infix *next_infix(const sql_parser *p)
                            (token->kind == TOKEN_WORD || *token->key == '%');
         return may_be_idle && sql_token_ends_list(token + 1) ? NULL : op;
     }
-    return token->kind == TOKEN_OPERATOR && !sql_at(p, "|>") ? &other_operator : NULL;
+    /* In Snowflake, ->> starts another statement. */
+    bool is_foreign_arrow = dw_starts_with(token->key, "->") && !sql_has(p->dialect, SQL_JSON_ARROWS);
+    return token->kind == TOKEN_OPERATOR && !sql_at(p, "|>") && !is_foreign_arrow ? &other_operator : NULL;
 }
 
 static sql_expr *parse_prefixed(sql_parser *p)

@@ -131,11 +131,10 @@ bool sql_parse_set_operator(sql_parser *p, sql_branch *branch)
     return !branch->by_name || !sql_accept_any(p, DW_LIST("on", "by")) || sql_parse_column_list(p, &branch->only);
 }
 
-static sql_query *parse_chain(sql_parser *p, bool (*at_operator)(const sql_token *),
-                              sql_query *(*parse_branch)(sql_parser *))
+/* Goes on from the first branch, which may be NULL after a failure. */
+static sql_query *parse_chain(sql_parser *p, sql_query *query, bool (*at_operator)(const sql_token *),
+                              sql_query *(*parse_next)(sql_parser *))
 {
-    const sql_token *first = p->token;
-    sql_query *query = parse_branch(p);
     if (!query || !at_operator(p->token))
         return query;
 
@@ -144,23 +143,22 @@ static sql_query *parse_chain(sql_parser *p, bool (*at_operator)(const sql_token
     DW_PUSH(p->arena, set->branches, (sql_branch){ query });
     while (at_operator(p->token)) {
         sql_branch branch = { 0 };
-        if (!sql_parse_set_operator(p, &branch) || !(branch.query = parse_branch(p)))
+        if (!sql_parse_set_operator(p, &branch) || !(branch.query = parse_next(p)))
             return NULL;
         DW_PUSH(p->arena, set->branches, branch);
     }
-    set->span = sql_span_from(p, first);
+    set->span = (dw_span){ query->span.start, p->token[-1].span.end };
     return set;
 }
 
 static sql_query *parse_intersection(sql_parser *p)
 {
-    return parse_chain(p, at_intersect, parse_simple_query);
+    return parse_chain(p, parse_simple_query(p), at_intersect, parse_simple_query);
 }
 
-static sql_query *parse_set_operations(sql_parser *p)
+static sql_query *parse_branch(sql_parser *p)
 {
-    return parse_chain(p, sql_at_set_operator,
-                       sql_has(p->dialect, SQL_TIGHT_INTERSECT) ? parse_intersection : parse_simple_query);
+    return sql_has(p->dialect, SQL_TIGHT_INTERSECT) ? parse_intersection(p) : parse_simple_query(p);
 }
 
 /* ORDER BY, LIMIT, OFFSET and FETCH */
@@ -279,9 +277,12 @@ sql_query *sql_parse_query(sql_parser *p)
     sql_ctes ctes = { 0 };
     if (!sql_descend(p) || (sql_accept(p, "with") && !parse_ctes(p, first, &ctes)))
         return NULL;
-    sql_query *query = parse_set_operations(p);
-    if (!query || !sql_parse_tail(p, owner_of_tail(query)))
-        return NULL;
+    sql_query *query = parse_branch(p);
+    do {
+        query = parse_chain(p, query, sql_at_set_operator, parse_branch);
+        if (!query || !sql_parse_tail(p, owner_of_tail(query)))
+            return NULL;
+    } while (sql_has(p->dialect, SQL_BRANCH_LIMITS) && sql_at_set_operator(p->token));
     if (sql_at(p, "|>") && sql_has(p->dialect, SQL_PIPES) && !(query = sql_parse_pipes(p, query)))
         return NULL;
     sql_ascend(p);

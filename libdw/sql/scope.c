@@ -344,7 +344,9 @@ static bool try_stale(lookup *l, sql_scope *scope)
 static sql_value *resolve_unqualified(sql_tracer *t, sql_scope *innermost, const sql_expr *column)
 {
     lookup l = { t, column->path.items };
-    for (sql_scope *scope = innermost; scope; scope = scope->outer, t->effort++)
+    if (try_scope(&l, innermost, column))
+        return l.value;
+    for (sql_scope *scope = innermost->outer; scope; scope = scope->outer, t->effort++)
         if (try_scope(&l, scope, column))
             return l.value;
     /* An alias where we did not expect one, or a column beyond the join whose ON this is. */
@@ -374,8 +376,9 @@ static const sql_source *find_qualifier(sql_tracer *t, sql_scope *scope, sql_men
         for (*used = 1; *used < path.count && *used <= 3; ++*used) {
             sql_mentions qualifier = { path.items, *used };
             const sql_source *source = source_in(t, scope, qualifier);
-            /* Of a table and a struct with one name, the table wins if it has the column. */
-            if (source && (!is_column || source->from->call || sql_find(t, source->shape, path.items[*used].name)))
+            /* Of a table and a struct with one name, the table wins if it may have the column. */
+            if (source && (!is_column || source->from->call || sql_find(t, source->shape, NULL) ||
+                           sql_find(t, source->shape, path.items[*used].name)))
                 return read_source(t, scope, qualifier);
         }
         if (is_column)

@@ -35,7 +35,7 @@ static const struct {
 
     /* For GROUP BY ALL. One that is missing here makes a grouping key too many, never one too few. */
     { WORD_AGGREGATE,
-      "any approx_count_distinct approx_distinct approx_percentile approx_quantile approx_quantiles approx_top_count "
+      "approx_count_distinct approx_distinct approx_percentile approx_quantile approx_quantiles approx_top_count "
       "approx_top_k approx_top_sum array_union_agg array_unique_agg avg bit_and bit_or bit_xor bitand_agg bitor_agg "
       "bitxor_agg bool_and bool_or booland_agg boolor_agg boolxor_agg corr count count_if countif covar_pop "
       "covar_samp every favg fsum geomean group_concat grouping grouping_id hash_agg histogram hll json_agg "

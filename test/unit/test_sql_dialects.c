@@ -83,6 +83,7 @@ static void snowflake_clauses(DW_UNUSED void **state)
         { "snowflake", "select a from t left join u join v on c = d on a = c", "a: t.a",
           "inner u.c; inner v.d; left t.a; left u.c" },
         { "snowflake", "select a from t union all with x as (select c from u) select c from x", "a: t.a u.c" },
+        { "snowflake", "select a from t order by b limit 1 union all select c from u", "a: t.a u.c", "filter t.b" },
     };
     check_cases(cases, DW_COUNT(cases));
 }
@@ -177,7 +178,7 @@ static void databricks_syntax(DW_UNUSED void **state)
           "p: ~t.a; q: ~t.b; r:; s:; z:" },
         { "databricks", "select datediff(day, a, b) p, datediff(a, b) q, timestampadd(month, 1, a) r, a div 2 s from t",
           "p: ~t.a ~t.b; q: ~t.a ~t.b; r: ~t.a; s: ~t.a" },
-        { "databricks", "select datediff(day, month) p, 2nd, order, interval from open",
+        { "databricks", "select datediff(day, month) p, open.2nd, order, interval from open",
           "p: ~open.day ~open.month; 2nd: open.2nd; order: open.order; interval: open.interval" },
         { "databricks",
           "select a + interval 1 day 2 hours p, a - interval '1-2' year to month q, cast(b as map<string, struct<x: "

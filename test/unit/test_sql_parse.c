@@ -233,7 +233,9 @@ static void strings_and_comments_end_as_in_the_dialect(DW_UNUSED void **state)
     check_parse_fails("duckdb", "select e'a'\n'\\'; drop table t --'", DW_E_INVALID, "a part with a backslash");
     check_parse_fails("spark", "select /*+ a('*/ 1 --') */ 1; drop table t", DW_E_INVALID, "this hint may hold no");
     check_parse_fails("postgres", "select 1e'\\''", DW_E_INVALID, "runs into a name");
-    check_parse_fails("sqlite", "select $a(');drop/**/table/**/t--')", DW_E_INVALID, "not \"(\"");
+    check_parse_fails("sqlite", "select $a(');drop/**/table/**/t--')", DW_E_INVALID, "with a suffix");
+    check_parse_fails("sqlite", "select $a::b(');drop/**/table/**/t--')", DW_E_INVALID, "with a suffix");
+    check_parse_fails("snowflake", "select 1 ->> delete from t", DW_E_INVALID, "not \"->>\"");
     check_relations("sqlite", "select 1 from (\xEF\xBB\xBFselect 1 from t)", "t");
 }
 

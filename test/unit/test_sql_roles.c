@@ -43,6 +43,7 @@ static void whatever_decides_rows_is_a_use(DW_UNUSED void **state)
         { "duckdb", "select a from t limit (select max(c) from u)", NULL, "filter u.c" },
         { "duckdb", "select a, max(b) m, m + 1 n, rank() over (order by max(id)) r from t group by all", NULL,
           "group t.a" },
+        { "duckdb", "select a = any(b) p, count(*) from t group by all", NULL, "group t.a; group t.b" },
         { "duckdb", "select a, b, sum(id) from t group by grouping sets ((1, b), rollup (a), ())", NULL,
           "group t.a; group t.b" },
         { "duckdb", "select 1 from t where (a, b) not in (select c, id from u)", NULL,
