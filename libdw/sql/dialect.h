@@ -67,6 +67,7 @@ typedef enum {
     SQL_TABLE_SUFFIXES,   /* PIVOT, SAMPLE, AT and the like are no aliases */
     SQL_FILE_TABLES,      /* from 'orders.csv' */
     SQL_PATH_TABLES,      /* from t, t.items */
+    SQL_OMITTED_SCHEMAS,  /* from database..t */
     SQL_STREAMS,          /* from stream t, and t@v3 */
     SQL_TIGHT_INTERSECT,  /* INTERSECT binds tighter than UNION and EXCEPT */
     SQL_BRANCH_LIMITS,    /* a branch can have ORDER BY and LIMIT without parentheses */

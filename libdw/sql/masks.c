@@ -14,8 +14,8 @@ static bool is_default(const sql_expr *expr)
 static bool supplies_default(const sql_expr *expr)
 {
     const sql_expr *inner = sql_unwrap(expr);
-    return inner->kind == SQL_CALL && inner->name->traits & WORD_COALESCES ? sql_default_position(inner) > 0
-                                                                           : is_default(expr);
+    bool coalesces = inner->kind == SQL_CALL && inner->name->traits & WORD_COALESCES;
+    return coalesces ? sql_default_position(inner) > 0 : is_default(expr);
 }
 
 size_t sql_default_position(const sql_expr *call)

@@ -37,9 +37,9 @@ static bool accept_date_part(sql_parser *p, const sql_expr *call, size_t positio
 {
     if (!sql_token_is_label(p->token) || !(p->token->name->traits & WORD_DATE_PART))
         return false;
-    const sql_token *end = sql_at(p, "week (") && p->token[1].reach == 2 && sql_has(p->dialect, SQL_TRAILING_DATE_PARTS)
-                               ? p->token + 4
-                               : p->token + 1;
+    const sql_token *end = p->token + 1;
+    if (sql_at(p, "week (") && end->reach == 2 && sql_has(p->dialect, SQL_TRAILING_DATE_PARTS))
+        end = sql_token_after(end); /* week(monday) */
     if (!sql_token_is_any(end, DW_LIST(",", ")")))
         return false;
     for (size_t i = 0; i < DW_COUNT(word_arguments); i++) {

@@ -35,9 +35,7 @@ static bool takes_lambda(const sql_expr *call)
 static const sql_token *past_variables(const sql_token *token)
 {
     if (sql_token_is(token, "("))
-        return sql_token_is_name(token + 1) && (token->reach == 2 || !sql_token_is(token + 2, "->"))
-                   ? sql_token_after(token)
-                   : NULL;
+        return sql_token_is_name(token + 1) && !sql_token_is(token + 2, "->") ? sql_token_after(token) : NULL;
     if (!sql_token_is_name(token))
         return NULL;
     if (!sql_token_is_name(++token))

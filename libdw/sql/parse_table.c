@@ -23,8 +23,8 @@ static dw_span last_part_span(const sql_parser *p, sql_mentions path)
     if (!shares_quotes || !last->name->length || span.end - span.start <= last->name->length + 1)
         return span;
     size_t start = span.end - 1 - last->name->length;
-    return memcmp(p->sql->text + start, last->name->text, last->name->length) == 0 ? (dw_span){ start, span.end - 1 }
-                                                                                   : span;
+    bool is_verbatim = memcmp(p->sql->text + start, last->name->text, last->name->length) == 0;
+    return is_verbatim ? (dw_span){ start, span.end - 1 } : span;
 }
 
 static void finish_relation(sql_parser *p, sql_from *from, const sql_token *first)
@@ -52,11 +52,8 @@ static void take_project_name(sql_parser *p, sql_mentions *path)
 {
     sql_token whole = *p->token;
     for (p->token++; touches_previous(p->token); p->token++) {
-        bool ends_in_dot = p->sql->text[p->token->span.start - 1] == '.';
-        bool continues = p->token->kind == TOKEN_WORD
-                             ? ends_in_dot || sql_token_is(p->token - 1, "-")
-                             : p->token->kind == TOKEN_NUMBER || sql_at(p, "-") || sql_at(p, "*");
-        if (!continues)
+        bool is_next_word = p->token->kind == TOKEN_WORD && sql_is_one_of(p->sql->text[whole.span.end - 1], ".-");
+        if (!is_next_word && p->token->kind != TOKEN_NUMBER && !sql_at(p, "-") && !sql_at(p, "*"))
             break;
         whole.span.end = p->token->span.end;
     }
@@ -67,8 +64,8 @@ static void take_project_name(sql_parser *p, sql_mentions *path)
 static bool parse_name_part(sql_parser *p, sql_mentions *path)
 {
     const sql_token *token = p->token;
-    if (path->count && sql_at(p, ".") && sql_has(p->dialect, SQL_STAGES)) {
-        DW_PUSH(p->arena, *path, (sql_mention){ sql_word(p, ""), token->span }); /* database..table */
+    if (path->count && sql_at(p, ".") && sql_has(p->dialect, SQL_OMITTED_SCHEMAS)) {
+        DW_PUSH(p->arena, *path, (sql_mention){ sql_word(p, ""), token->span });
         return true;
     }
     if (!(path->count ? sql_token_is_label(token) : sql_token_is_name(token)))

@@ -92,8 +92,7 @@ static bool list_outputs(sql_tracer *t, const sql_shape *shape, dw_sql_lineage *
 static bool list_named(sql_tracer *t, dw_sql_lineage *lineage)
 {
     DW_VECTOR(dw_sql_source) named = { 0 };
-    for (size_t i = 0; i < t->namings.count; i++) {
-        const sql_naming *naming = &t->namings.items[i];
+    dw_each(naming, t->namings) {
         for (sql_origin *origin = sql_search_named(t, naming->value, naming->mention->name); origin;
              origin = origin->next_found) {
             dw_sql_source source = { origin->table->id, origin->name->text, .unlisted = origin->is_unlisted,
@@ -210,6 +209,6 @@ const dw_sql_lineage *dw_sql_trace(dw_sql *sql, dw_sql_lookup_fn *lookup, void *
     const sql_shape *shape = sql_trace_query(&t, NULL, sql->query);
     dw_sql_lineage *lineage = dw_arena_alloc(&sql->arena, 1, sizeof *lineage);
     /* Uses go last, when every column that the text takes out of a star is known. */
-    return shape && list_outputs(&t, shape, lineage) && list_named(&t, lineage) && list_uses(&t, lineage) ? lineage
-                                                                                                          : NULL;
+    bool listed = shape && list_outputs(&t, shape, lineage) && list_named(&t, lineage) && list_uses(&t, lineage);
+    return listed ? lineage : NULL;
 }

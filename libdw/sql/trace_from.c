@@ -200,8 +200,7 @@ bool sql_trace_from(sql_tracer *t, sql_scope *scope, sql_joins joins)
     if (!sql_trace_deeper(t))
         return false;
     sides s = { scope, .left = scope->columns->count };
-    for (size_t i = 0; i < joins.count; i++) {
-        const sql_join *join = &joins.items[i];
+    dw_each(join, joins) {
         sql_fallback left_fallback = scope->columns->fallback;
         s.right = scope->columns->count;
         s.joining = (sql_joining){ join, scope->sources.count };

@@ -19,7 +19,7 @@ static bool trace_arguments(sql_tracer *t, sql_scope *scope, function *f)
         sql_value *value = sql_trace_expr(t, scope, argument);
         if (!value)
             return false;
-        bool is_unpacked = !f->arguments.count && (!is_call || call->name->traits & WORD_CARRIES_FIRST);
+        bool is_unpacked = !f->arguments.count && (!is_call || f->name->traits & WORD_CARRIES_FIRST);
         sql_add_input(t, f->element, is_unpacked ? value : sql_computed_from(t, value));
         DW_PUSH(t->scratch, f->arguments, value);
     }
@@ -79,9 +79,11 @@ static void add_columns(sql_tracer *t, const function *f, sql_shape *shape)
 {
     const sql_from *from = f->from;
     bool is_unnest = from->kind == SQL_FROM_PATH || sql_is_called(f->name, "unnest");
-    bool spreads_fields = !from->columns.count && (dw_starts_with(f->name->folded->text, "inline") ||
-                                                   (is_unnest && !from->alias && sql_traces(t, SQL_ELEMENT_TABLES)));
-    if (spreads_fields) {
+    /* An array of unknown type is taken to hold structs if it has no alias, and plain values if it has. */
+    sql_shape *fields = f->element->fields;
+    bool holds_structs = !from->alias || (fields && !sql_find(t, fields, NULL));
+    bool is_inline = dw_starts_with(f->name->folded->text, "inline");
+    if (!from->columns.count && (is_inline || (is_unnest && holds_structs && sql_traces(t, SQL_ELEMENT_TABLES)))) {
         sql_expand_fields(t, f->element, f->name, shape);
         return;
     }
@@ -114,7 +116,7 @@ sql_shape *sql_trace_function(sql_tracer *t, sql_scope *scope, const sql_from *f
     deal_fields(t, &f, shape, shape->count - names_counter);
 
     /* The alias of a function with one column names that column too. */
-    if (shape->count == 1 && shape->items[0].name && from->alias) {
+    if (shape->count == 1 && shape->items[0].value == f.element && from->alias) {
         shape->items[0].nickname = from->alias;
         shape->has_nicknames = true;
     }

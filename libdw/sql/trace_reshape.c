@@ -73,36 +73,41 @@ static const sql_name *value_name(const reshaper *r, const sql_item *value)
     return name ? name : sql_make_name(r->t, "row");
 }
 
+/* `measure` is NULL where rows are counted. */
 static const sql_name *pivoted_name(const reshaper *r, const sql_name *value, const sql_item *measure)
 {
-    bool is_alone = r->how->measures.count <= 1;
-    const char *alias = measure && measure->name ? measure->name->text
-                        : is_alone || !measure   ? NULL
-                                                 : written(r, measure->expr);
-    if (!sql_traces(r->t, SQL_PIVOT_PREFIXES))
-        return !alias || (is_alone && sql_traces(r->t, SQL_PIVOT_BARE_VALUES))
-                   ? value
-                   : sql_make_name(r->t, "%s_%s", value->text, alias);
-    bool needs_underscore = alias || (*value->text >= '0' && *value->text <= '9');
-    return sql_make_name(r->t, "%s%s%s", alias ? alias : "", needs_underscore ? "_" : "", value->text);
+    const char *alias = measure && measure->name ? measure->name->text : NULL;
+    bool is_alone = !measure || r->how->measures.count == 1;
+    if (sql_traces(r->t, SQL_PIVOT_PREFIXES)) {
+        bool needs_underscore = alias || (*value->text >= '0' && *value->text <= '9');
+        return sql_make_name(r->t, "%s%s%s", alias ? alias : "", needs_underscore ? "_" : "", value->text);
+    }
+    if (is_alone && (!alias || sql_traces(r->t, SQL_PIVOT_BARE_VALUES)))
+        return value;
+    return sql_make_name(r->t, "%s_%s", value->text, alias ? alias : written(r, measure->expr));
+}
+
+/* Adds a name for each value, after `prefix` unless that is NULL. */
+static void add_value_names(const reshaper *r, const sql_name *prefix, sql_items values, sql_shape *names)
+{
+    for (size_t i = 0; i < values.count && sql_within_budget(r->t); i++) {
+        const sql_name *name = value_name(r, &values.items[i]);
+        if (prefix)
+            name = sql_make_name(r->t, "%s_%s", prefix->text, name->text);
+        sql_add_column(r->t, names, (sql_column){ name });
+    }
 }
 
 /* Every way to take one value of each axis, as names. None if the data decides them. */
 static sql_shape *combinations(const reshaper *r)
 {
     sql_shape *names = NULL;
-    for (size_t i = 0; i < r->how->axes.count; i++) {
-        sql_items values = r->how->axes.items[i].values;
+    dw_each(axis, r->how->axes) {
         sql_shape *longer = sql_new_shape(r->t);
-        for (size_t j = 0; j < (names ? names->count : 1); j++) {
-            for (size_t k = 0; k < values.count && sql_within_budget(r->t); k++) {
-                const sql_name *name = value_name(r, &values.items[k]);
-                sql_add_column(r->t, longer,
-                               (sql_column){ names
-                                                 ? sql_make_name(r->t, "%s_%s", names->items[j].name->text, name->text)
-                                                 : name });
-            }
-        }
+        if (!names)
+            add_value_names(r, NULL, axis->values, longer);
+        for (size_t i = 0; names && i < names->count; i++)
+            add_value_names(r, names->items[i].name, axis->values, longer);
         names = longer;
     }
     return names;
@@ -113,8 +118,7 @@ static sql_shape *trace_cells(reshaper *r)
 {
     sql_tracer *t = r->t;
     sql_value *keys = sql_new_computed(t);
-    for (size_t i = 0; i < r->how->axes.count; i++) {
-        const sql_axis *axis = &r->how->axes.items[i];
+    dw_each(axis, r->how->axes) {
         if (!sql_add_input(t, keys, consume(r, axis->key)) ||
             (axis->chooser && !sql_note_use(t, sql_trace_expr(t, &r->scope, axis->chooser), DW_SQL_FILTER)))
             return NULL;
@@ -217,8 +221,7 @@ static sql_shape *trace_match(reshaper *r)
     if (r->how->keeps_rows)
         shape = unconsumed(r);
     r->scope.outputs = shape;
-    for (size_t i = 0; i < r->how->measures.count; i++) {
-        const sql_item *measure = &r->how->measures.items[i];
+    dw_each(measure, r->how->measures) {
         sql_column column = { measure->name, sql_computed_from(t, sql_trace_expr(t, &r->scope, measure->expr)) };
         if (!column.value)
             return NULL;

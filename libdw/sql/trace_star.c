@@ -134,16 +134,14 @@ static bool note_changes(sql_tracer *t, sql_scope *scope, const sql_star *star, 
     for (size_t i = 0; i < star->except.count; i++)
         if (!note_exception(t, scope, c, star->except.items[i]) || !sql_within_budget(t))
             return false;
-    for (size_t i = 0; i < star->replace.count; i++) {
-        const sql_item *item = &star->replace.items[i];
+    dw_each(item, star->replace) {
         sql_value *value = sql_trace_expr(t, scope, item->expr);
         if (!value)
             return false;
         mention_covered(t, c->covered, item->names.items);
         sql_add_column(t, c->by_name, (sql_column){ item->name, value, .span = &item->span });
     }
-    for (size_t i = 0; i < star->rename.count; i++) {
-        const sql_item *item = &star->rename.items[i];
+    dw_each(item, star->rename) {
         sql_column *replaced = sql_find(t, c->by_name, item->expr->name);
         sql_value *value = replaced ? replaced->value : sql_trace_expr(t, scope, item->expr);
         if (replaced)

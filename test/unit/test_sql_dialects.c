@@ -140,6 +140,8 @@ static void bigquery_clauses(DW_UNUSED void **state)
           "p: ~t.a; q: ~t.b" },
         { "bigquery", "select * from unnest([struct(1 as p, 'x' as q)])", "p:; q:" },
         { "bigquery", "select q from t, unnest(array<struct<p int64, q int64>>[(a, b)])", "q: ~t.b" },
+        { "bigquery", "select *, e, e.q z from unnest(array(select as struct a p, b q from t)) e",
+          "p: ~t.a; q: ~t.b; e: ~t.a ~t.b; z: ~t.b" },
         { "bigquery", "select as value struct(a as p, b) from t", "p: t.a; b: t.b" },
         { "bigquery",
           "select a from t tablesample system (1 percent) qualify row_number() over w = 1 window w as (order by b)",
