@@ -7,6 +7,9 @@ typedef enum {
     OPTION_AS,
     OPTION_AT,
     OPTION_REASON,
+    OPTION_FOR,
+    OPTION_EXPECTED,
+    OPTION_DEPTH,
     OPTION_ON_DEMAND,
     OPTION_MANIFEST,
     OPTION_TABLE,
@@ -56,6 +59,9 @@ json_t *ask_tool(const invocation *in, const char *agent, const char *tool, json
 bool ask_shutdown(const char *state_dir, dw_error *err);
 /* The error's message completes "the input is ...". */
 bool read_stream(FILE *stream, size_t limit, dw_buf *text, dw_error *err);
+
+/* lineage.c */
+json_t *run_lineage(const invocation *in, dw_error *err);
 
 /* review.c */
 json_t *run_review(const invocation *in, dw_error *err);

@@ -22,6 +22,8 @@ static json_t *run_plainly(const invocation *in, dw_error *err)
         dw_json_set_str(args, "id", in->operands[0]);
     if (in->options[OPTION_REASON])
         dw_json_set_str(args, "reason", in->options[OPTION_REASON]);
+    json_object_set_new(args, "for", dw_json_optional(in->options[OPTION_FOR]));
+    json_object_set_new(args, "expected", in->options[OPTION_EXPECTED] ? json_true() : NULL);
     if (in->options[OPTION_AS]) {
         dw_json_set_str(args, "as", in->options[OPTION_AS]);
         dw_json_set_str(args, "token", read_token(in->options[OPTION_AS]));
@@ -112,8 +114,14 @@ const command commands[] = {
     { "approve", "ID", DECISION, "Approve a proposal", run_plainly, show_decision },
     { "reject", "ID", DECISION, "Reject a proposal", run_plainly, show_decision },
     { "done", "ID", DECISION, "Report an approved step of yours as applied", run_plainly, show_decision },
-    { "dismiss", "ID", DECISION, "Close an incident that needs no fix", run_plainly, show_decision },
+    { "dismiss", "ID", DECISION | TAKES(OPTION_EXPECTED), "Close an incident that needs no fix", run_plainly,
+      show_decision },
+    { "mute", "SELECTOR", DECISION | TAKES(OPTION_FOR), "Open no incident on those assets for a while", run_plainly,
+      show_mute },
+    { "unmute", "SELECTOR", TAKES(OPTION_AS), "End a mute early", run_plainly, show_mute },
     { "receipt", "INCIDENT", 0, "Show the receipt of a resolved incident", run_plainly, show_receipt },
+    { "lineage", "ASSET[.COLUMN]", TAKES(OPTION_DEPTH), "Draw what feeds it, and what it feeds", run_lineage,
+      show_lineage },
     { "review", "[DIFF]", TAKES(OPTION_MANIFEST) | TAKES(OPTION_TABLE) | TAKES(OPTION_BASE) | TAKES(OPTION_HEAD),
       "Tell what a diff of dbt models or Avro schemas would break", run_review, show_review, judge_review },
     { "halt", "", 0, "Stop all dispatch; checks and approvals go on", run_plainly, show_stop },

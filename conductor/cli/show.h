@@ -20,6 +20,10 @@ void show_incidents(const json_t *result);
 void show_proposals(const json_t *result);
 void show_decision(const json_t *record);
 void show_receipt(const json_t *receipt);
+void show_mute(const json_t *mute);
+
+/* lineage.c */
+void show_lineage(const json_t *result);
 
 /* show_review.c */
 void show_review(const json_t *review);

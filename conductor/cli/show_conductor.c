@@ -68,6 +68,7 @@ void show_status(const json_t *status)
     show_section("Domains", dw_json_get(status, "domains"), show_domain);
     show_section("Open incidents", dw_json_get(status, "incidents"), show_incident_row);
     show_section("Waiting for a person", dw_json_get(status, "waiting"), show_proposal_row);
+    show_section("Mutes", dw_json_get(status, "mutes"), show_mute);
     show_section("Warnings", dw_json_get(status, "warnings"), show_warning);
 }
 

@@ -49,6 +49,16 @@ static void show_checks(const json_t *checks)
         page_paragraph(dw_json_bool(check, "passed") ? "  ok      " : "  FAILED  ", "%s", text_of(check, "detail"));
 }
 
+static void show_brief(const json_t *brief)
+{
+    putchar('\n');
+    if (dw_json_get(brief, "since"))
+        page_paragraph("  Since       ", "%s", time_of(brief, "since").text);
+    page_paragraph("  How much    ", "%s", text_of(brief, "howMuch"));
+    page_paragraph("  Next        ", "%s", text_of(brief, "actsNext"));
+    page_paragraph("  What to do  ", "%s", text_of(brief, "whatToDo"));
+}
+
 static void show_incident(const json_t *incident)
 {
     const json_t *escalation = dw_json_get(incident, "escalation");
@@ -58,6 +68,7 @@ static void show_incident(const json_t *incident)
     if (dw_json_is(incident, "state", "escalated"))
         page_paragraph("", "Escalated to %s: %s", dw_json_str_or(escalation, "to", "nobody"),
                        text_of(escalation, "reason"));
+    show_brief(dw_json_get(incident, "brief"));
     show_cause(incident);
     show_points("Symptoms", dw_json_get(incident, "symptoms"), "summary");
     if (json_array_size(dw_json_get(dw_json_get(incident, "cause"), "evidence")))
@@ -94,6 +105,10 @@ void show_incidents(const json_t *result)
 static void show_rehearsal(const json_t *rehearsal)
 {
     page_heading("Rehearsal");
+    if (dw_json_get(rehearsal, "notRehearsed")) {
+        page_paragraph("  ", "Not rehearsed: %s.", text_of(rehearsal, "notRehearsed"));
+        return;
+    }
     page_line("  %-54s %20s %20s", "", "now", "with the diff");
     dw_json_each(model, dw_json_get(rehearsal, "models")) {
         page_line("  %s", text_of(model, "name"));
@@ -120,7 +135,9 @@ static void show_next_step(const json_t *proposal)
         page_paragraph("", "This step is yours. Once it is applied: `conductor done %s --as NAME`.", id);
     else if (dw_json_is(proposal, "state", "approved"))
         page_paragraph("", "The conductor queues it%s.",
-                       dw_json_get(proposal, "after") ? " once the diff is reported done" : "");
+                       dw_json_is(proposal, "after", "note") ? " once the note is reported done"
+                       : dw_json_get(proposal, "after")      ? " once the diff is reported done"
+                                                             : "");
 }
 
 static void show_proposal(const json_t *proposal)
@@ -145,7 +162,7 @@ static void show_proposal(const json_t *proposal)
         page_heading("Call");
         page_line("  %s %s", text_of(dw_json_get(proposal, "call"), "tool"), args);
     }
-    if (dw_json_get(proposal, "run"))
+    if (dw_json_get(dw_json_get(proposal, "run"), "runId"))
         page_line("  run %s: %s", text_of(dw_json_get(proposal, "run"), "runId"),
                   text_of(dw_json_get(proposal, "run"), "status"));
     page_heading("Undo");
@@ -191,4 +208,13 @@ void show_receipt(const json_t *receipt)
     show_points("Still there, and now harmless", dw_json_get(receipt, "tolerated"), NULL);
     show_points("Undo", dw_json_get(receipt, "undo"), "undo");
     show_points("Your next step", dw_json_get(receipt, "next"), NULL);
+}
+
+void show_mute(const json_t *mute)
+{
+    if (dw_json_is(mute, "state", "muted"))
+        page_paragraph("", "%s is muted until %s, by %s.", text_of(mute, "selector"), time_of(mute, "until").text,
+                       text_of(mute, "by"));
+    else
+        page_paragraph("", "%s is no longer muted.", text_of(mute, "selector"));
 }

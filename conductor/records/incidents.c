@@ -44,12 +44,28 @@ json_t *incidents_unresolved(authority *a, dw_error *err)
     return with_proposals(a, ledger_in_states(a->ledger, cycle.kind, "open", "escalated", err), err);
 }
 
+static json_t *summaries(authority *a, dw_error *err)
+{
+    json_auto_t *incidents = ledger_recent(a->ledger, cycle.kind, err);
+    json_t *list = incidents ? json_array() : NULL;
+    dw_json_each(incident, incidents) {
+        json_t *summary = json_object();
+        json_object_del(dw_json_get(incident, "cause"), "evidence");
+        dw_json_copy_keys(summary, incident,
+                          DW_LIST("id", "state", "severity", "domain", "title", "cause", "openedAt", "resolvedAt"));
+        json_array_append_new(list, summary);
+    }
+    return list ? json_pack("{s:o}", "incidents", list) : NULL;
+}
+
 json_t *incidents_show(authority *a, const json_t *request, dw_error *err)
 {
     if (dw_json_str(request, "id")) {
         json_auto_t *incident = ledger_get(a->ledger, cycle.kind, dw_json_str(request, "id"), err);
         return incident && add_proposals(a, incident, err) ? dw_take(incident) : NULL;
     }
+    if (dw_json_bool(request, "summaries"))
+        return summaries(a, err);
     json_t *incidents = dw_json_bool(request, "unresolved")
                             ? incidents_unresolved(a, err)
                             : with_proposals(a, ledger_recent(a->ledger, cycle.kind, err), err);
@@ -120,7 +136,8 @@ static bool file_proposals(authority *a, const json_t *incident, const json_t *d
 static bool record_finding(authority *a, json_t *incident, const json_t *finding, dw_error *err)
 {
     json_auto_t *before = json_deep_copy(incident);
-    dw_json_copy_keys(incident, finding, DW_LIST("title", "severity", "cause", "blastRadius", "facts", "remarks"));
+    dw_json_copy_keys(incident, finding,
+                      DW_LIST("title", "severity", "brief", "cause", "blastRadius", "facts", "remarks"));
     dw_json_each(symptom, dw_json_get(finding, "symptoms"))
         merge_symptom(dw_json_get(incident, "symptoms"), symptom);
     const char *event = dw_json_str(incident, "state") ? "updated" : "opened";
@@ -147,6 +164,25 @@ json_t *incident_report_finding(authority *a, const json_t *finding, dw_error *e
     json_t *incident = transact(a, find_or_start(a, cause, domain, err), finding, record_finding, err);
     json_object_set_new(incident, "takesProposals", json_boolean(authority_level(a, domain) >= LEVEL_PROPOSE));
     return incident;
+}
+
+static bool record_proposals(authority *a, json_t *incident, const json_t *request, dw_error *err)
+{
+    const char *domain = dw_json_str(incident, "domain");
+    if (!dw_json_is(incident, "state", "open") && !dw_json_is(incident, "state", "escalated"))
+        return dw_fail(err, DW_E_REFUSED, "%s is %s, and takes no more proposals", dw_json_str(incident, "id"),
+                       dw_json_str(incident, "state"));
+    if (authority_level(a, domain) < LEVEL_PROPOSE)
+        return dw_fail(err, DW_E_REFUSED,
+                       "a proposal needs level L2, and the domain of %s is at L%d; its owner can raise `level`",
+                       dw_json_str(incident, "id"), authority_level(a, domain));
+    return file_proposals(a, incident, dw_json_get(request, "proposals"), err);
+}
+
+json_t *incident_file_proposals(authority *a, const json_t *request, dw_error *err)
+{
+    return transact(a, ledger_get(a->ledger, cycle.kind, dw_json_str(request, "id"), err), request, record_proposals,
+                    err);
 }
 
 static bool escalate(authority *a, json_t *incident, const char *reason, dw_error *err)
@@ -210,7 +246,7 @@ json_t *incident_report_verification(authority *a, const json_t *verification, d
 static bool record_dismissal(authority *a, json_t *incident, const json_t *request, dw_error *err)
 {
     const char *by = authority_identify_decider(a, request, dw_json_str(incident, "domain"), err);
-    dw_json_copy_keys(incident, request, DW_LIST("reason"));
+    dw_json_copy_keys(incident, request, DW_LIST("reason", "expected"));
     return by && lifecycle_step(a->ledger, &cycle, incident, "dismissed", by, err) &&
            proposals_lapse(a, dw_json_str(incident, "id"), "its incident was dismissed", err);
 }

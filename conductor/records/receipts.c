@@ -36,7 +36,7 @@ bool receipt_write(authority *a, const json_t *incident, const json_t *proposals
     json_auto_t *receipt =
         json_pack("{s:s, s:s, s:[], s:[], s:[], s:[]}", "id", id, "incident", id, "approvals", "runs", "undo", "next");
     dw_json_copy_keys(receipt, incident,
-                      DW_LIST("title", "severity", "domain", "openedAt", "resolvedAt", "cause", "blastRadius",
+                      DW_LIST("title", "severity", "domain", "openedAt", "resolvedAt", "brief", "cause", "blastRadius",
                               "symptoms", "escalation"));
     dw_json_copy_keys(receipt, verification, DW_LIST("checks", "tolerated", "unverified"));
     dw_json_each(proposal, proposals)

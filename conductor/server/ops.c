@@ -1,6 +1,7 @@
 /* Everything that can be asked of the conductor, and by whom. What is not in the table is refused. */
 #include "conductor/records/incidents.h"
 #include "conductor/records/proposals.h"
+#include "conductor/records/silences.h"
 #include "conductor/server/conductor.h"
 
 #define CLIENTS "a client"
@@ -51,6 +52,8 @@ static const struct op {
     { "shutdown", CLIENTS, .serve = serve_shutdown },
     { "incidents", CLIENTS, incidents_show },
     { "dismiss", CLIENTS, incident_dismiss },
+    { "mute", CLIENTS, mute_set },
+    { "unmute", CLIENTS, mute_lift },
     { "receipt", CLIENTS, receipt_show },
     { "proposals", CLIENTS, proposals_show },
     { "approve", CLIENTS, proposal_approve, .may_free_dispatch = true },
@@ -67,7 +70,9 @@ static const struct op {
     { "call", WORKERS, .serve = gate_call },
     { "confirm_grant", WORKERS, confirm_grant },
     { "symptoms_waiting", "dw-quality", .serve = serve_symptom_event },
-    { "asset_summary", "dw-context-catalog", asset_summary },
+    { "asset_summary", WORKERS, asset_summary },
+    { "silences", "dw-incidents", silences_show },
+    { "file_proposals", "dw-incidents", incident_file_proposals },
     { "incidents", "dw-incidents", incidents_show },
     { "report_finding", "dw-incidents", incident_report_finding },
     { "report_verification", "dw-incidents", incident_report_verification },

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "conductor/records/silences.h"
 #include "conductor/server/conductor.h"
 
 static json_t *agents_of(const conductor *c)
@@ -62,7 +63,8 @@ json_t *status_report(conductor *c, dw_error *err)
     dw_store *ledger = c->authority.ledger;
     json_auto_t *incidents = ledger_in_states(ledger, "incident", "open", "escalated", err);
     json_auto_t *waiting = incidents ? ledger_in_states(ledger, "proposal", "pending", "unconfirmed", err) : NULL;
-    if (!waiting)
+    json_auto_t *mutes = waiting ? mutes_in_force(&c->authority, err) : NULL;
+    if (!mutes)
         return NULL;
     return DW_JSON({ "pid", json_integer(getpid()) }, { "version", dw_json_text(DW_VERSION) },
                    { "config", dw_json_text(c->config->path) },
@@ -74,6 +76,7 @@ json_t *status_report(conductor *c, dw_error *err)
                    { "domains", named_briefs(dw_json_get(c->authority.pinned, "domains"), DW_LIST("level", "owner")) },
                    { "incidents", briefs(incidents, DW_LIST("id", "state", "severity", "title", "openedAt")) },
                    { "waiting", briefs(waiting, DW_LIST("id", "kind", "state", "title", "domain", "expiresAt")) },
+                   { "mutes", briefs(mutes, DW_LIST("selector", "state", "by", "until", "reason")) },
                    { "warnings", warnings_of(c) });
 }
 
