@@ -1,111 +1,195 @@
-/* Each season predicts a point as the median of its peers: the same time in earlier weeks, or on earlier days, or
- * simply the last points. The season that has lately missed by least is believed, and its misses set the band.
- * Medians and a quantile keep one bad day in the history from moving either. */
-#include "agents/dw-quality/detector.h"
+/* The band for a point: the forecast of the season that has missed by least, and around it the series' own spread. */
+#include "agents/dw-quality/detector/model.h"
 
-#include <math.h>
-
-enum { MOST_PEERS = 16, MOST_MISSES = 96, LEAST_MISSES = 7 };
-#define SIGMAS 6.0
+enum { LEAST_WEEKLY_MISSES = 7, REFITS_IN_WINDOW = 32, ALWAYS_REFIT_BELOW = 128 };
+/* However steady a series, a smaller change is not worth a page: as a share, and for a flag or a rate at its end. */
 #define MATERIAL_SHARE 0.2
-#define SIGMAS_AT_90TH_PERCENTILE 1.645
+#define MATERIAL_RATE 0.05
+#define BUSY_COUNT 20
+/* A point that ends a run must itself be this far off, so that the first good one after an outage is quiet. */
+#define MODERATE_SIGMAS 2.0
+#define MOST_UNSEEN_SWING 3.0
 
-static const struct season {
-    int64_t period; /* 0 for none */
-    size_t least_peers, most_peers;
-} seasons[] = { { DW_WEEK, 2, 6 }, { DW_DAY, 3, 7 }, { 0, 5, MOST_PEERS } };
+static const band learning = { NAN, NAN, NAN };
 
-static int compare(const void *a, const void *b)
+detector *detector_new(const nature *kind)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    detector *d = dw_alloc(1, sizeof *d);
+    *d = (detector){ kind, .next_wall = INT64_MIN };
+    return d;
 }
 
-static double quantile(double *values, size_t count, double share)
+void detector_cleanup(detector **d)
 {
-    qsort(values, count, sizeof *values, compare);
-    double place = share * (double)(count - 1);
-    size_t below = (size_t)place, above = DW_MIN(below + 1, count - 1);
-    return values[below] + (place - (double)below) * (values[above] - values[below]);
+    if (!*d)
+        return;
+    free((*d)->notes);
+    free((*d)->eras);
+    free(dw_take(*d));
 }
 
-/* What a point teaches; NAN for nothing. A restated bucket still teaches its old value, or damage to the history
- * would blind the detector to a second fault today. */
-static double lesson_of(const point *p)
+void detector_forget(detector *d, size_t from)
 {
-    return p->verdict == RESTATED ? p->band.expected : is_anomaly(p) ? NAN : p->value;
+    if (from >= d->noted)
+        return;
+    d->noted = from;
+    d->next_wall = INT64_MIN;
+    while (d->era_count && d->eras[d->era_count - 1].known >= from)
+        d->era_count--;
+    if (d->spread.until > from)
+        d->spread = (spread){ 0 };
 }
 
-static const point *point_near(const point *points, size_t count, int64_t wall, int64_t slack)
+static const forecast *forecast_next(detector *d, int64_t wall)
 {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (points[middle].wall < wall - slack)
-            low = middle + 1;
-        else
-            high = middle;
+    if (d->next_wall != wall)
+        d->next = forecast_at(d, d->noted, wall);
+    d->next_wall = wall;
+    return &d->next;
+}
+
+static void take_notes(detector *d, size_t count)
+{
+    if (count > d->capacity) {
+        d->capacity = count + count / 2;
+        d->notes = dw_resize(d->notes, d->capacity, sizeof *d->notes);
     }
-    return low < count && points[low].wall <= wall + slack ? &points[low] : NULL;
+    for (; d->noted < count; d->noted++) {
+        d->notes[d->noted] = note_of(d, d->noted, forecast_next(d, d->points[d->noted].wall));
+        d->next_wall = INT64_MIN;
+        follow_level(d, d->noted);
+    }
 }
 
-static double predict(const point *earlier, size_t count, int64_t wall, const struct season *season)
+/* A spread serves for a share of the time that it was taken from. The clock says when, so that it does not matter
+ * how the points were batched. */
+static void refresh_spread(detector *d)
 {
+    size_t until = d->noted, from = spread_start(d, until);
+    if (until - from >= ALWAYS_REFIT_BELOW) {
+        int64_t newest = d->points[until - 1].at;
+        int64_t period = INT64_C(1) << ilogb((double)(newest - d->points[from].at) / REFITS_IN_WINDOW);
+        int64_t began = newest - newest % period;
+        if (d->spread.until && d->points[d->spread.until - 1].at >= began)
+            return;
+        while (until > from + ALWAYS_REFIT_BELOW && d->points[until - 2].at >= began)
+            until--;
+    }
+    if (d->spread.until != until)
+        d->spread = spread_before(d, until);
+}
+
+/* The miss at which the next point alarms: by itself, or as the last of a run that is off to one side. */
+static double tolerance_of(const detector *d, side to)
+{
+    const spread *s = &d->spread;
+    double alone = s->limit[0][to], tolerance = alone, sum = 0;
+    size_t summed = 0;
+    for (size_t r = 1; r < RUNS && isfinite(s->limit[r][to]); r++) {
+        for (; summed + 1 < run_lengths[r]; summed++) {
+            double miss = d->notes[d->noted - 1 - summed].miss[s->season];
+            sum += isnan(miss) ? 0 : DW_MAX(-alone, DW_MIN(to == RISE ? miss : -miss, alone));
+        }
+        tolerance = fmin(tolerance, s->limit[r][to] * (double)run_lengths[r] - sum);
+    }
+    return fmax(tolerance, MODERATE_SIGMAS * least_noise(s));
+}
+
+static band band_at(const detector *d, double expected, const double *tolerance)
+{
+    double material = fmax(MATERIAL_SHARE * fabs(expected), d->kind->least_change);
+    if (d->spread.only_0_or_1)
+        material = fmax(material, MATERIAL_RATE);
+    return (band){ expected, fmin(value_at_miss(-tolerance[FALL], expected, d->next.usual), expected - material),
+                   fmax(value_at_miss(tolerance[RISE], expected, d->next.usual), expected + material) };
+}
+
+static void stretch(band *b, band over)
+{
+    b->low = fmin(b->low, over.low);
+    b->high = fmax(b->high, over.high);
+}
+
+/* In its first week a series may yet show a night or a weekend, the more so the more it has swung already. */
+static band unseen_shape(const spread *s)
+{
+    double swing = s->least > 0 ? fmin(s->most / s->least, MOST_UNSEEN_SWING) : MOST_UNSEEN_SWING;
+    return (band){ NAN, s->least * (s->least > 0 ? 1 / swing : swing), s->most * (s->most > 0 ? swing : 1 / swing) };
+}
+
+static bool knows_week(const detector *d)
+{
+    return d->points[d->noted - DW_MIN(d->noted, (size_t)LEAST_WEEKLY_MISSES)].wall - d->points[0].wall >= 2 * DW_WEEK;
+}
+
+/* Whether zero is an anomaly, however wide the band. */
+static bool is_busy(const detector *d, double expected)
+{
+    const spread *s = &d->spread;
+    if (d->kind->busy_from > 0)
+        return expected >= d->kind->busy_from;
+    if (expected < d->next.usual / 2)
+        return false;
+    if (s->counts && s->least < s->most)
+        return expected >= BUSY_COUNT && !s->idles;
+    return s->least > 0 && expected > d->kind->least_change;
+}
+
+static band learned_band(const detector *d)
+{
+    const forecast *f = &d->next;
+    const double tolerance[SIDES] = { tolerance_of(d, FALL), tolerance_of(d, RISE) };
+    band b = band_at(d, f->expected[d->spread.season], tolerance);
+    /* A shorter season may be better on the whole, and yet not know of the job that runs on Sunday nights. */
+    if (f->weeks && !band_holds(band_at(d, b.expected, d->spread.limit[0]), f->last_weeks))
+        stretch(&b, band_at(d, f->last_weeks, d->spread.limit[0]));
+    if (d->next_wall - d->points[0].wall < DW_WEEK)
+        stretch(&b, unseen_shape(&d->spread));
+    return b;
+}
+
+/* An anomaly may outlast all the healthy points. The band that it broke then goes on, in the week's shape. */
+static band outlasted_band(const detector *d)
+{
+    const point *last = &d->points[d->noted - 1];
+    double scale = d->next.expected[SAME_WEEKDAY] / last->band.expected;
+    if (last->verdict != OUTLIER)
+        return learning;
+    if (!isfinite(scale) || scale <= 0)
+        return last->band;
+    return (band){ scale * last->band.expected, scale * last->band.low, scale * last->band.high };
+}
+
+band detector_next(detector *d, const point *earlier, size_t count, int64_t wall)
+{
+    d->points = earlier;
+    detector_forget(d, count);
+    take_notes(d, count);
     if (!count)
-        return NAN;
-    double peers[MOST_PEERS];
-    size_t found = 0;
-    int64_t slack = DW_MIN(wall - earlier[count - 1].wall, 4 * DW_HOUR) / 2 - 1;
-    /* Looking further back than needed lets healthy peers stand in for anomalous ones. */
-    for (size_t back = 1; back <= DW_MIN(4 * season->most_peers, count) && found < season->most_peers; back++) {
-        const point *peer = season->period
-                                ? point_near(earlier, count, wall - (int64_t)back * season->period, DW_MAX(slack, 0))
-                                : &earlier[count - back];
-        if (peer && !isnan(lesson_of(peer)))
-            peers[found++] = lesson_of(peer);
+        return learning;
+    refresh_spread(d);
+    bool foreseen = !isnan(forecast_next(d, wall)->expected[d->spread.season]);
+    band b =
+        foreseen && d->spread.known && (!d->kind->needs_week || knows_week(d)) ? learned_band(d) : outlasted_band(d);
+    if (isnan(b.expected))
+        return learning;
+    double least_expected = b.expected;
+    shift to = { 0 };
+    if (other_level(d, count, &to)) {
+        stretch(&b, band_at(d, shifted(b.expected, to), d->spread.limit[0]));
+        least_expected = to.scale == 0 ? 0 : least_expected;
     }
-    return found >= season->least_peers ? quantile(peers, found, 0.5) : NAN;
+    if (d->kind->only_rises_harm)
+        b.low = fmin(b.low, 0);
+    else if (is_busy(d, least_expected))
+        b.low = fmax(b.low, d->spread.counts ? 1 : DBL_MIN);
+    return b;
 }
 
-/* Noise grows with the level: about as its square root, as for counts. The floor keeps a level of zero from
- * dividing. */
-static double noise_unit(double level, double typical)
+band detector_expect(const point *earlier, size_t count, int64_t wall, const nature *kind)
 {
-    return sqrt(fmax(fmax(fabs(level), typical / 10), 1e-12));
-}
-
-/* The misses are sampled over at least a week, or on a Friday the daily season would know of no weekend. */
-static size_t stride_of(const point *earlier, size_t count)
-{
-    size_t in_week = 1;
-    while (in_week < count && earlier[count - 1 - in_week].at > earlier[count - 1].at - DW_WEEK)
-        in_week++;
-    return (in_week + MOST_MISSES - 1) / MOST_MISSES;
-}
-
-/* The standard deviation of the season's recent misses, in noise units. */
-static double spread_of(const point *earlier, size_t count, const struct season *season, double typical)
-{
-    double misses[MOST_MISSES];
-    size_t found = 0, stride = stride_of(earlier, count);
-    for (size_t step = 0; step * stride < count && found < MOST_MISSES && step < 4 * MOST_MISSES; step++) {
-        size_t i = count - 1 - step * stride;
-        double value = lesson_of(&earlier[i]);
-        double predicted = isnan(value) ? NAN : predict(earlier, i, earlier[i].wall, season);
-        if (!isnan(predicted))
-            misses[found++] = fabs(value - predicted) / noise_unit(predicted, typical);
-    }
-    return found >= LEAST_MISSES ? quantile(misses, found, 0.9) / SIGMAS_AT_90TH_PERCENTILE : NAN;
-}
-
-static double typical_size(const point *earlier, size_t count)
-{
-    double sum = 0, healthy = 0;
-    for (size_t i = count - DW_MIN(count, (size_t)MOST_MISSES); i < count; i++) {
-        double value = lesson_of(&earlier[i]);
-        healthy += !isnan(value);
-        sum += isnan(value) ? 0 : fabs(value);
-    }
-    return healthy > 0 ? sum / healthy : 0;
+    dw_auto(detector) *d = detector_new(kind);
+    return detector_next(d, earlier, count, wall);
 }
 
 band band_around(double expected, double tolerance, const nature *kind)
@@ -115,25 +199,4 @@ band band_around(double expected, double tolerance, const nature *kind)
     if (kind->busy_from > 0 && expected >= kind->busy_from)
         b.low = fmax(b.low, 1);
     return b;
-}
-
-band detector_expect(const point *earlier, size_t count, int64_t wall, const nature *kind)
-{
-    const band learning = { NAN, NAN, NAN };
-    double typical = typical_size(earlier, count), expected = NAN, best_spread = INFINITY;
-    for (const struct season *season = seasons; season < seasons + DW_COUNT(seasons); season++) {
-        double predicted = predict(earlier, count, wall, season);
-        double spread = isnan(predicted) ? NAN : spread_of(earlier, count, season, typical);
-        if (isnan(spread) && season->period == DW_WEEK && kind->needs_week)
-            return learning;
-        /* A shorter season must be clearly better: it does well until the weekend comes. */
-        if (spread < best_spread / 2) {
-            best_spread = spread;
-            expected = predicted;
-        }
-    }
-    if (isnan(expected))
-        return learning;
-    return band_around(
-        expected, fmax(SIGMAS * best_spread * noise_unit(expected, typical), MATERIAL_SHARE * fabs(expected)), kind);
 }

@@ -14,6 +14,13 @@ typedef enum {
     LIMIT,    /* beyond a hard limit, which is its band */
 } verdict;
 
+/* What diagnosis, or a person, made of an anomaly. */
+typedef enum {
+    BENIGN,   /* no cause is known: it becomes the normal once it has lasted, unless it is zero */
+    FAULT,    /* never learned */
+    ACCEPTED, /* the normal from now on, if it goes on */
+} standing;
+
 typedef struct band {
     double expected, low, high; /* NAN while learning */
 } band;
@@ -24,6 +31,8 @@ typedef struct point {
     band band;
     verdict verdict;
     bool reported, changed;
+    standing standing;
+    double reported_value; /* what it was when it was last reported */
 } point;
 
 /* How a kind of metric behaves. */
@@ -32,6 +41,7 @@ typedef struct nature {
     double busy_from;    /* where at least this much is expected, zero is always an anomaly; 0 for never */
     bool only_rises_harm;
     bool needs_week;   /* nothing is judged until the weekly shape is known */
+    bool continuous;   /* never a count, even where its values are whole */
     bool must_be_zero; /* no history is needed */
 } nature;
 
@@ -45,7 +55,16 @@ static inline bool band_holds(band b, double value)
     return value >= b.low && value <= b.high;
 }
 
-/* `earlier` is in order of time, and holds nothing from `wall` on. Anomalous values among it are ignored. */
+/* `earlier` is in order of time, and holds nothing from `wall` on. The work is in proportion to `count`. */
 band detector_expect(const point *earlier, size_t count, int64_t wall, const nature *kind);
+
+/* The same for one point after another, at a constant cost for each: a detector keeps what it has worked out about
+ * the points that it has seen. It must be told the place of the first that has changed since. */
+typedef struct detector detector;
+detector *detector_new(const nature *kind);
+band detector_next(detector *d, const point *earlier, size_t count, int64_t wall);
+void detector_forget(detector *d, size_t from);
+void detector_cleanup(detector **d);
+
 /* The band of half-width `tolerance` around a value, as the metric's nature widens it. */
 band band_around(double expected, double tolerance, const nature *kind);

@@ -3,27 +3,25 @@
 #include <math.h>
 #include <pthread.h>
 
+#include "agents/dw-quality/limits.h"
 #include "libdw/base/file.h"
 
-/* The newest points of a series that are judged by; enough for weeks of a point a minute. */
-enum { MOST_POINTS = 32000 };
-/* A final bucket is restated when it moves by this share of its old value, or of half the series' usual size if that
- * is more. Rows leave old buckets for many good reasons, and enter them for few. */
-#define RESTATED_RISE 0.1
-#define RESTATED_FALL 0.25
-/* An anomaly that moves on by this share is reported anew. */
-#define WORSE_SHARE 0.25
+/* A point is kept so long behind its series' newest, and a series so long after it was last written to. */
+#define RETENTION (400 * DW_DAY)
 
 static const char *const migrations[] = {
     /* 1 */
-    "create table series (id integer primary key, asset text not null, metric text not null, definition text not null,"
-    "                     monitor text, judged_through integer not null default 0, unique (asset, metric, definition));"
+    "create table series (id integer primary key autoincrement, asset text not null, metric text not null,"
+    "                     definition text not null, monitor text, judged_through integer not null default 0,"
+    "                     written integer not null, unique (asset, metric, definition));"
     "create table points (series integer not null references series, at integer not null, value real not null,"
     "                     expected real, low real, high real, verdict text not null, reported integer not null,"
-    "                     standing text, primary key (series, at)) without rowid;"
+    "                     reported_value real, standing text, primary key (series, at)) without rowid;"
     "create index unreported on points (series) where not reported;"
+    "create index anomalous on points (series, at) where " IS_ANOMALY ";"
     "create table limits (asset text not null, metric text not null, operator text not null, threshold real not null,"
-    "                     severity text not null, description text)",
+    "                     severity text not null, description text);"
+    "create index limits_of_asset on limits (asset)",
     NULL,
 };
 
@@ -31,15 +29,27 @@ static const char *const verdict_names[] = {
     [LEARNED] = "learned",   [NORMAL] = "normal",     [FINAL] = "final", [OUTLIER] = "outlier",
     [RESTATED] = "restated", [REPEATED] = "repeated", [LIMIT] = "limit",
 };
+static const char *const standing_names[] = { [BENIGN] = "benign", [FAULT] = "fault", [ACCEPTED] = "accepted" };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static dw_store *store;
 
+static dw_store *open_store(const dw_config *config, dw_error *err)
+{
+    dw_autofree char *path = dw_path_join(config->state_dir, "quality.db");
+    dw_auto(dw_store) *opened = dw_store_open(path, migrations, err);
+    const dw_value *abandoned = DW_VALUES(DW_INT(dw_now() - RETENTION));
+    bool ok = opened &&
+              dw_store_run(opened, "delete from points where series in (select id from series where written < ?)",
+                           abandoned, err) &&
+              dw_store_run(opened, "delete from series where written < ?", abandoned, err);
+    return ok ? dw_take(opened) : NULL;
+}
+
 history *history_open(const dw_config *config, dw_error *err)
 {
     pthread_mutex_lock(&lock);
-    dw_autofree char *path = dw_path_join(config->state_dir, "quality.db");
-    history *h = store = store ? store : dw_store_open(path, migrations, err);
+    history *h = store = store ? store : open_store(config, err);
     if (!h)
         pthread_mutex_unlock(&lock);
     return h;
@@ -56,145 +66,116 @@ const char *verdict_name(verdict v)
     return verdict_names[v];
 }
 
-static double number_or_nan(const json_t *row, const char *key)
+/* `count` if it is not among them. */
+static size_t place_among(const char *const *names, size_t count, const char *name)
 {
-    return dw_json_get(row, key) ? dw_json_num(row, key) : NAN;
+    size_t place = 0;
+    while (place < count && !dw_equal(names[place], name))
+        place++;
+    return place;
 }
 
-static point point_of(const json_t *row)
+bool standing_named(const char *name, standing *found)
 {
-    int64_t at = dw_json_int(row, "at");
-    point p = { at, dw_time_to_wall(at), dw_json_num(row, "value"), .reported = dw_json_int(row, "reported") };
-    p.band = (band){ number_or_nan(row, "expected"), number_or_nan(row, "low"), number_or_nan(row, "high") };
-    for (verdict v = LEARNED; v <= LIMIT; v++)
-        if (dw_json_is(row, "verdict", verdict_names[v]))
-            p.verdict = v;
-    return p;
+    size_t place = place_among(standing_names, DW_COUNT(standing_names), name);
+    if (place < DW_COUNT(standing_names))
+        *found = (standing)place;
+    return place < DW_COUNT(standing_names);
+}
+
+bool series_find(history *h, series *s, const char *asset, const char *metric, const char *definition,
+                 const json_t *monitor, dw_error *err)
+{
+    dw_autofree char *settings = monitor ? dw_json_dump(monitor, 0) : NULL;
+    json_auto_t *found = dw_store_rows(
+        h,
+        "insert into series (asset, metric, definition, monitor, written) values (?, ?, ?, ?, ?) on conflict do "
+        "update set monitor = excluded.monitor, written = excluded.written returning id, judged_through",
+        DW_VALUES(DW_TEXT(asset), DW_TEXT(metric), DW_TEXT(definition), DW_TEXT(settings), DW_INT(dw_now())), err);
+    if (!found)
+        return false;
+    s->id = dw_json_int(json_array_get(found, 0), "id");
+    s->judged_through = dw_json_int(json_array_get(found, 0), "judged_through");
+    /* A limit is on the dataset as a whole. */
+    json_decref(s->limits);
+    s->limits = dw_json_get(monitor, "segment") ? json_array() : limits_on(h, asset, metric, err);
+    return s->limits;
 }
 
 bool series_load(history *h, series *s, const char *asset, const char *metric, const char *definition,
                  const json_t *monitor, int64_t from, int64_t to, dw_error *err)
 {
-    dw_autofree char *settings = monitor ? dw_json_dump(monitor, 0) : NULL;
-    json_auto_t *found =
-        dw_store_rows(h,
-                      "insert into series (asset, metric, definition, monitor) values (?, ?, ?, ?) "
-                      "on conflict do update set monitor = excluded.monitor returning id, judged_through",
-                      DW_VALUES(DW_TEXT(asset), DW_TEXT(metric), DW_TEXT(definition), DW_TEXT(settings)), err);
-    s->id = dw_json_int(json_array_get(found, 0), "id");
-    s->judged_through = dw_json_int(json_array_get(found, 0), "judged_through");
-    return found && series_load_points(h, s, from, to, err);
+    return series_find(h, s, asset, metric, definition, monitor, err) && series_load_points(h, s, from, to, err);
+}
+
+#define POINT_COLUMNS "at, value, expected, low, high, verdict, reported, reported_value, standing"
+enum { AT, VALUE, EXPECTED, LOW, HIGH, VERDICT, REPORTED, REPORTED_VALUE, STANDING };
+
+static void append_stored(dw_store_row *row, void *s)
+{
+    int64_t at = dw_store_int(row, AT);
+    point p = { at,
+                dw_time_to_wall(at),
+                dw_store_real(row, VALUE),
+                { dw_store_real(row, EXPECTED), dw_store_real(row, LOW), dw_store_real(row, HIGH) },
+                (verdict)(place_among(verdict_names, DW_COUNT(verdict_names), dw_store_text(row, VERDICT)) %
+                          DW_COUNT(verdict_names)),
+                .reported = dw_store_int(row, REPORTED) };
+    if (is_anomaly(&p)) {
+        p.reported_value = dw_store_real(row, REPORTED_VALUE);
+        standing_named(dw_store_text(row, STANDING), &p.standing);
+    }
+    series_append(s, p);
 }
 
 bool series_load_points(history *h, series *s, int64_t from, int64_t to, dw_error *err)
 {
-    json_auto_t *rows =
-        dw_store_rows(h, "select * from points where series = ? and at between ? and ? order by at desc limit ?",
-                      DW_VALUES(DW_INT(s->id), DW_INT(from), DW_INT(to), DW_INT(MOST_POINTS)), err);
-    s->count = s->capacity = json_array_size(rows);
-    s->points = dw_alloc(s->capacity, sizeof *s->points);
-    for (size_t i = 0; i < s->count; i++)
-        s->points[s->count - 1 - i] = point_of(json_array_get(rows, i));
-    return rows;
+    detector_cleanup(&s->detector);
+    s->count = 0;
+    s->healthy_size = 0;
+    bool ok =
+        dw_store_each(h, "select " POINT_COLUMNS " from points where series = ? and at between ? and ? order by at",
+                      DW_VALUES(DW_INT(s->id), DW_INT(from), DW_INT(to)), append_stored, s, err);
+    s->saved = s->count;
+    return ok;
 }
 
-static size_t place_of(const series *s, int64_t at)
+static bool save_point(history *h, int64_t id, const point *p, dw_error *err)
 {
-    size_t low = 0, high = s->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (s->points[middle].at < at)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    bool has_standing = is_anomaly(p) && (p->reported || p->standing != BENIGN);
+    return dw_store_run(h, "replace into points (series, " POINT_COLUMNS ") values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        DW_VALUES(DW_INT(id), DW_INT(p->at), DW_REAL(p->value), DW_REAL(p->band.expected),
+                                  DW_REAL(p->band.low), DW_REAL(p->band.high), DW_TEXT(verdict_names[p->verdict]),
+                                  DW_INT(p->reported), DW_REAL(is_anomaly(p) ? p->reported_value : NAN),
+                                  DW_TEXT(has_standing ? standing_names[p->standing] : NULL)),
+                        err);
 }
 
-bool series_has(const series *s, int64_t at)
+/* A point from the future must not age the others. The one at 0 stands for all older rows, and stays. */
+static bool drop_expired(history *h, const series *s, dw_error *err)
 {
-    size_t place = place_of(s, at);
-    return place < s->count && s->points[place].at == at;
+    int64_t newest = DW_MIN(s->points[s->count - 1].at, dw_now());
+    return dw_store_run(h, "delete from points where series = ? and at > 0 and at < ? and reported",
+                        DW_VALUES(DW_INT(s->id), DW_INT(newest - RETENTION)), err);
 }
 
-static void insert(series *s, size_t place, int64_t at)
+bool series_save(history *h, series *s, dw_error *err)
 {
-    if (s->count == s->capacity) {
-        s->capacity = 2 * s->capacity + 64;
-        s->points = dw_resize(s->points, s->capacity, sizeof *s->points);
-    }
-    memmove(&s->points[place + 1], &s->points[place], (s->count++ - place) * sizeof *s->points);
-    s->points[place] = (point){ at, dw_time_to_wall(at), NAN, { NAN, NAN, NAN }, LEARNED };
-}
-
-band series_band_when_final(const series *s, const point *p)
-{
-    if (p->verdict == FINAL || p->verdict == RESTATED)
-        return p->band; /* or many small steps would add up unseen */
-    double usual = 0;
-    for (size_t i = 0; i < s->count; i++)
-        usual += is_anomaly(&s->points[i]) ? 0 : fabs(s->points[i].value) / (double)s->count;
-    double size = fmax(fabs(p->value), usual / 2);
-    band b = band_around(p->value, RESTATED_FALL * size, s->kind);
-    b.high = band_around(p->value, RESTATED_RISE * size, s->kind).high;
-    return b;
-}
-
-/* Sets the band that a point's new value is held to, and returns what it is called if it falls outside. */
-static verdict set_band(const series *s, point *p, bool known, int64_t final_before)
-{
-    if (s->kind->must_be_zero) {
-        p->band = (band){ 0, 0, 0 };
-        return REPEATED;
-    }
-    /* An anomaly keeps the band that it broke, so that only a return to it counts as right again. */
-    if (is_anomaly(p))
-        return p->verdict;
-    if (known && p->at < final_before) {
-        p->band = series_band_when_final(s, p);
-        return RESTATED;
-    }
-    if (known || p->at > s->judged_through)
-        p->band = detector_expect(s->points, (size_t)(p - s->points), p->wall, s->kind);
-    return OUTLIER;
-}
-
-const point *series_observe(series *s, int64_t at, double value, int64_t final_before)
-{
-    size_t place = place_of(s, at);
-    bool known = series_has(s, at);
-    if (!known)
-        insert(s, place, at);
-    point *p = &s->points[place];
-    if (p->value == value)
-        return p;
-
-    bool was_reported = is_anomaly(p) && p->reported &&
-                        fabs(value - p->band.expected) <= (1 + WORSE_SHARE) * fabs(p->value - p->band.expected);
-    verdict outside = set_band(s, p, known, final_before);
-    verdict inside = outside == RESTATED ? FINAL : NORMAL;
-    p->verdict = isnan(p->band.expected) ? LEARNED : band_holds(p->band, value) ? inside : outside;
-    p->reported = was_reported || !is_anomaly(p);
-    p->value = value;
-    p->changed = true;
-    return p;
-}
-
-bool series_save(history *h, const series *s, dw_error *err)
-{
-    for (const point *p = s->points; p < s->points + s->count; p++)
-        if (p->changed &&
-            !dw_store_run(h, "replace into points values (?, ?, ?, ?, ?, ?, ?, ?, null)",
-                          DW_VALUES(DW_INT(s->id), DW_INT(p->at), DW_REAL(p->value), DW_REAL(p->band.expected),
-                                    DW_REAL(p->band.low), DW_REAL(p->band.high), DW_TEXT(verdict_names[p->verdict]),
-                                    DW_INT(p->reported)),
-                          err))
+    bool grew = s->saved < s->count;
+    for (; s->saved < s->count; s->saved++) {
+        point *p = &s->points[s->saved];
+        if (p->changed && !save_point(h, s->id, p, err))
             return false;
-    return dw_store_run(h, "update series set judged_through = ? where id = ?",
+        p->changed = false;
+    }
+    return (!grew || drop_expired(h, s, err)) &&
+           dw_store_run(h, "update series set judged_through = ?1 where id = ?2 and judged_through <> ?1",
                         DW_VALUES(DW_INT(s->judged_through), DW_INT(s->id)), err);
 }
 
 void series_cleanup(series *s)
 {
     free(dw_take(s->points));
+    json_decref(dw_take(s->limits));
+    detector_cleanup(&s->detector);
 }

@@ -11,7 +11,12 @@ typedef dw_store history;
 history *history_open(const dw_config *config, dw_error *err);
 void history_cleanup(history **h);
 
+/* In SQL, on the table of points. */
+#define IS_ANOMALY "verdict in ('outlier', 'restated', 'repeated', 'limit')"
+
 const char *verdict_name(verdict v);
+/* False if there is none of that name. */
+bool standing_named(const char *name, standing *found);
 
 typedef struct series {
     int64_t id;
@@ -19,19 +24,34 @@ typedef struct series {
     const nature *kind;
     point *points; /* in order of time */
     size_t count, capacity;
+
+    /* The history's own. */
+    json_t *limits;
+    detector *detector;
+    size_t saved;        /* no point before this one has changed */
+    double healthy_size; /* the sum of the sizes of the values that are no anomalies */
 } series;
 
 /* A series is created on first use. Where its `definition` changes, old values no longer compare, and a new series
  * begins. Loads the points in [from, to], and `monitor` is remembered for the series' symptoms. */
 bool series_load(history *h, series *s, const char *asset, const char *metric, const char *definition,
                  const json_t *monitor, int64_t from, int64_t to, dw_error *err);
-/* The same for a series whose id is set. */
+/* Its two halves. The second replaces any points that `s` holds. */
+bool series_find(history *h, series *s, const char *asset, const char *metric, const char *definition,
+                 const json_t *monitor, dw_error *err);
 bool series_load_points(history *h, series *s, int64_t from, int64_t to, dw_error *err);
-/* What a point is held to once no more rows are due for it. */
-band series_band_when_final(const series *s, const point *p);
+/* Also drops the points that are past keeping. */
+bool series_save(history *h, series *s, dw_error *err);
+void series_cleanup(series *s);
+
+/* observe.c */
 /* Judges a value and keeps it; one for a time that is known replaces the old. A change to a point from before
  * `final_before` is a restatement, since no late rows should arrive there any more. */
 const point *series_observe(series *s, int64_t at, double value, int64_t final_before);
 bool series_has(const series *s, int64_t at);
-bool series_save(history *h, const series *s, dw_error *err);
-void series_cleanup(series *s);
+/* What the detector makes of the points before one of the series' own. */
+band series_expect(series *s, const point *p);
+/* What a point is held to once no more rows are due for it. */
+band series_band_when_final(const series *s, const point *p);
+/* Adds a point as it was stored. */
+void series_append(series *s, point stored);

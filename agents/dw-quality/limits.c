@@ -21,6 +21,15 @@ json_t *limits_of(history *h, const char *asset, dw_error *err)
                          DW_VALUES(DW_TEXT(asset)), err);
 }
 
+json_t *limits_on(history *h, const char *asset, const char *metric, dw_error *err)
+{
+    json_t *rules = limits_of(h, asset, err);
+    for (size_t i = json_array_size(rules); i-- > 0;)
+        if (!limit_covers(json_array_get(rules, i), metric))
+            json_array_remove(rules, i);
+    return rules;
+}
+
 bool limits_replace(history *h, const char *asset, const json_t *rules, dw_error *err)
 {
     if (!dw_store_begin(h, err))
@@ -66,7 +75,7 @@ band limit_band(const json_t *rule)
 const json_t *limit_broken(const json_t *rules, const char *metric, double value)
 {
     dw_json_each(rule, rules)
-        if (limit_covers(rule, metric) && !band_holds(limit_band(rule), value))
+        if ((!metric || limit_covers(rule, metric)) && !band_holds(limit_band(rule), value))
             return rule;
     return NULL;
 }

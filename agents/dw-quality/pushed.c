@@ -1,91 +1,126 @@
 /* Points that callers push. Each is judged against earlier points only, by the same detector as the tables. */
 #include <math.h>
 
+#include "agents/dw-quality/cache.h"
 #include "agents/dw-quality/tools.h"
 
-#define REMEMBERED (7 * DW_WEEK)
+/* All that is known of a pushed metric is its name. */
+static const struct {
+    const char *prefix;
+    nature kind;
+} natures[] = {
+    { "row_count", { .least_change = 10, .busy_from = 20 } },
+    { "null_rate", { .least_change = 0.05, .only_rises_harm = true, .continuous = true } },
+    { "", { 0 } },
+};
 
-static const nature any_metric = { 0 };
+typedef struct pushed {
+    const char *source, *metric;
+    int64_t at;
+    double value;
+    size_t place; /* in the batch: of two for one time, the later holds */
+} pushed;
 
-static int by_time(const void *a, const void *b)
+static const nature *nature_by_name(const char *metric)
 {
-    const json_t *first = *(const json_t *const *)a, *second = *(const json_t *const *)b;
-    int64_t gap = dw_json_int(first, "timestamp") - dw_json_int(second, "timestamp");
-    gap = gap ? gap : dw_json_int(first, "place") - dw_json_int(second, "place");
-    return (gap > 0) - (gap < 0);
+    size_t i = 0;
+    while (!dw_starts_with(metric, natures[i].prefix))
+        i++;
+    return &natures[i].kind;
 }
 
-/* [[point]]: a list for each series. Points without a time keep their order, a millisecond apart, ending now. */
-static json_t *group_by_series(const json_t *points)
+static int by_series(const pushed *a, const pushed *b)
 {
-    json_t *groups = json_object();
-    int64_t place = 0, now = dw_now(), count = (int64_t)json_array_size(points);
-    dw_json_each(pushed, points) {
-        dw_json_set_int(pushed, "place", ++place);
-        if (!dw_json_get(pushed, "timestamp"))
-            dw_json_set_int(pushed, "timestamp", now - count + place);
-        const char *source = dw_json_str(pushed, "source");
-        dw_autofree char *key = dw_format("%zu %s %s", strlen(source), source, dw_json_str(pushed, "metric"));
-        if (!json_object_get(groups, key))
-            json_object_set_new(groups, key, json_array());
-        json_array_append(json_object_get(groups, key), pushed);
-    }
-    return groups;
+    int order = strcmp(a->source, b->source);
+    return order ? order : strcmp(a->metric, b->metric);
 }
 
-static json_t *detection_of(const json_t *pushed, const point *p)
+static int by_series_and_time(const void *first, const void *second)
 {
-    json_t *detection = DW_JSON({ "isAnomaly", json_true() }, { "timestamp", json_integer(p->at) },
-                                { "expected", dw_json_number(p->band.expected) },
-                                { "low", dw_json_number(p->band.low) }, { "high", dw_json_number(p->band.high) });
-    dw_json_copy_keys(detection, pushed, DW_LIST("metric", "source", "value"));
-    return detection;
+    const pushed *a = first, *b = second;
+    int order = by_series(a, b);
+    return order            ? order
+           : a->at != b->at ? (a->at > b->at) - (a->at < b->at)
+                            : (a->place > b->place) - (a->place < b->place);
 }
 
-static bool judge_series(history *h, const json_t *group, json_t *result, dw_error *err)
+/* Points without a time keep their order, a millisecond apart. They end now, or later if that is what it takes to come
+ * after those of the batch before. */
+static pushed *sorted_batch(const json_t *points)
 {
-    size_t count = json_array_size(group);
-    dw_autofree const json_t **sorted = dw_alloc(count, sizeof(const json_t *));
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = json_array_get(group, i);
-    qsort((void *)sorted, count, sizeof(const json_t *), by_time);
-
-    const char *source = dw_json_str(sorted[0], "source"), *metric = dw_json_str(sorted[0], "metric");
-    dw_auto(series) s = { .kind = &any_metric };
-    if (!series_load(h, &s, source, metric, "pushed", NULL, dw_json_int(sorted[0], "timestamp") - REMEMBERED,
-                     dw_json_int(sorted[count - 1], "timestamp"), err))
-        return false;
-    bool learning = true;
+    static int64_t last_given;
+    size_t count = json_array_size(points);
+    pushed *batch = dw_alloc(count, sizeof *batch);
+    int64_t start = DW_MAX(dw_now() - (int64_t)count, last_given);
     for (size_t i = 0; i < count; i++) {
-        const point *p = series_observe(&s, dw_json_int(sorted[i], "timestamp"), dw_json_num(sorted[i], "value"), 0);
-        learning = p->verdict == LEARNED;
-        if (is_anomaly(p))
-            json_array_append_new(dw_json_get(result, "detections"), detection_of(sorted[i], p));
+        const json_t *given = json_array_get(points, i);
+        int64_t at = (int64_t)dw_json_num(given, "timestamp");
+        if (!at)
+            at = last_given = start + (int64_t)i + 1;
+        batch[i] = (pushed){ dw_json_str_or(given, "source", ""), dw_json_str_or(given, "metric", ""), at,
+                             dw_json_num(given, "value"), i };
     }
-    json_array_append_new(dw_json_get(result, "monitoredMetrics"),
-                          json_pack("{s:s, s:s, s:b}", "metric", metric, "source", source, "learning", learning));
-    return series_save(h, &s, err);
+    qsort(batch, count, sizeof *batch, by_series_and_time);
+    return batch;
 }
 
-static bool judge_all(const dw_config *config, json_t *groups, json_t *result, dw_error *err)
+static json_t *detection_of(const pushed *given, const point *p)
+{
+    return DW_JSON({ "isAnomaly", json_true() }, { "metric", json_string(given->metric) },
+                   { "source", json_string(given->source) }, { "timestamp", json_integer(p->at) },
+                   { "value", dw_json_number(p->value) }, { "expected", dw_json_number(p->band.expected) },
+                   { "low", dw_json_number(p->band.low) }, { "high", dw_json_number(p->band.high) },
+                   { "kind", json_string(verdict_name(p->verdict)) });
+}
+
+static bool judge_series(history *h, const pushed *first, const pushed *end, json_t *result, dw_error *err)
+{
+    cached *c = cache_find(h, first->source, first->metric, nature_by_name(first->metric), err);
+    if (!c)
+        return false;
+    const point *p = NULL;
+    for (const pushed *given = first; given < end; given++) {
+        if (given + 1 < end && given[1].at == given->at)
+            continue;
+        if (!cache_reach(h, c, given->at, err))
+            return false;
+        p = series_observe(&c->series, given->at, given->value, 0);
+        if (is_anomaly(p))
+            json_array_append_new(dw_json_get(result, "detections"), detection_of(given, p));
+    }
+    bool learning = !p || isnan(series_expect(&c->series, p).expected);
+    json_array_append_new(
+        dw_json_get(result, "monitoredMetrics"),
+        json_pack("{s:s, s:s, s:b}", "metric", first->metric, "source", first->source, "learning", learning));
+    return series_save(h, &c->series, err);
+}
+
+static bool judge_batch(const dw_config *config, const json_t *points, json_t *result, dw_error *err)
 {
     dw_auto(history) *h = history_open(config, err);
     if (!h || !dw_store_begin(h, err))
         return false;
+    dw_autofree pushed *batch = sorted_batch(points);
+    const pushed *end = batch + json_array_size(points);
     bool ok = true;
-    for (void *group = json_object_iter(groups); ok && group; group = json_object_iter_next(groups, group))
-        ok = judge_series(h, json_object_iter_value(group), result, err);
-    return dw_store_end(h, ok, err);
+    for (const pushed *first = batch, *next = batch; ok && first < end; first = next) {
+        while (next < end && by_series(first, next) == 0)
+            next++;
+        ok = judge_series(h, first, next, result, err);
+    }
+    if (dw_store_end(h, ok, err))
+        return true;
+    cache_drop_all();
+    return false;
 }
 
 json_t *judge_points(dw_call *call, const json_t *args, dw_error *err)
 {
     const json_t *points = dw_json_get(args, "dataPoints");
-    json_auto_t *groups = group_by_series(points);
     json_auto_t *result = DW_JSON({ "recorded", json_integer((json_int_t)json_array_size(points)) },
                                   { "anomaliesDetected", json_integer(0) }, { "detections", json_array() },
                                   { "monitoredMetrics", json_array() });
-    if (!judge_all(call->config, groups, result, err))
+    if (!judge_batch(call->config, points, result, err))
         return NULL;
     size_t anomalies = json_array_size(dw_json_get(result, "detections"));
     dw_json_set_int(result, "anomaliesDetected", (int64_t)anomalies);

@@ -1,4 +1,5 @@
 /* Anomalies on their way to dw-incidents. */
+#include "agents/dw-quality/cache.h"
 #include "agents/dw-quality/limits.h"
 #include "agents/dw-quality/series.h"
 #include "agents/dw-quality/tools.h"
@@ -14,7 +15,6 @@ enum { MOST_LISTED = 2000 };
     "from (select *, value > expected as rose, "                                                                       \
     "             lag(at) over (partition by series, verdict, value > expected order by at) as before "                \
     "      from points where " condition ") a join series on id = series order by series, verdict, rose, at"
-#define IS_ANOMALY "verdict in ('outlier', 'restated', 'repeated', 'limit')"
 
 /* So many healthy points in a row end an episode. Damage to old buckets is patchy, and repeats are counted over the
  * whole table. */
@@ -160,7 +160,11 @@ json_t *symptoms_since(history *h, const char *asset, int64_t since, bool merged
 
 json_t *symptoms_of(history *h, const char *asset, dw_error *err)
 {
-    return symptoms_since(h, asset, 0, true, err);
+    json_t *symptoms = symptoms_since(h, asset, 0, true, err);
+    for (size_t i = json_array_size(symptoms); i-- > 0;)
+        if (dw_json_is(json_array_get(symptoms, i), "standing", "accepted"))
+            json_array_remove(symptoms, i);
+    return symptoms;
 }
 
 json_t *list_symptoms(dw_call *call, DW_UNUSED const json_t *args, dw_error *err)
@@ -183,19 +187,27 @@ static json_t *for_each(dw_call *call, const json_t *items, bool (*change)(histo
     return dw_store_end(h, ok, err) ? json_object() : NULL;
 }
 
+#define POINTS_OF_SYMPTOM "series = ?1 and verdict = ?2 and at between ?3 and ?4 and (value > expected) = ?5"
+
 static bool acknowledge(history *h, const json_t *symptom, dw_error *err)
 {
-    const char *standing = dw_json_str_or(symptom, "standing", "benign");
-    if (!dw_equal(standing, "fault") && !dw_equal(standing, "benign") && !dw_equal(standing, "accepted"))
-        return dw_fail(err, DW_E_INVALID, "a symptom's standing is fault, benign or accepted, not %s", standing);
+    const char *name = dw_json_str_or(symptom, "standing", "benign");
+    standing given = BENIGN;
+    if (!standing_named(name, &given))
+        return dw_fail(err, DW_E_INVALID, "a symptom's standing is fault, benign or accepted, not %s", name);
+    int64_t id = dw_json_int(symptom, "series");
     bool rose = dw_json_num(symptom, "value") > dw_json_num(symptom, "expected");
-    return dw_store_run(h,
-                        "update points set reported = true, standing = ? where series = ? and verdict = ? and "
-                        "at between ? and ? and (value > expected) = ?",
-                        DW_VALUES(DW_TEXT(standing), DW_INT(dw_json_int(symptom, "series")),
-                                  DW_TEXT(dw_json_str(symptom, "kind")), DW_INT(dw_json_int(symptom, "from")),
-                                  DW_INT(dw_json_int(symptom, "to")), DW_INT(rose)),
-                        err);
+    const dw_value *values =
+        DW_VALUES(DW_INT(id), DW_TEXT(dw_json_str(symptom, "kind")), DW_INT(dw_json_int(symptom, "from")),
+                  DW_INT(dw_json_int(symptom, "to")), DW_INT(rose), DW_TEXT(name));
+    cache_drop(id);
+    /* A restatement that is accepted is simply the history now. */
+    const char *sql = given == ACCEPTED && dw_json_is(symptom, "kind", verdict_name(RESTATED))
+                          ? "update points set reported = true, standing = ?6, verdict = 'learned', expected = null, "
+                            "low = null, high = null where " POINTS_OF_SYMPTOM
+                          : "update points set reported = true, standing = ?6, reported_value = "
+                            "iif(reported, reported_value, value) where " POINTS_OF_SYMPTOM;
+    return dw_store_run(h, sql, values, err);
 }
 
 json_t *acknowledge_symptoms(dw_call *call, const json_t *args, dw_error *err)

@@ -1,5 +1,6 @@
 #include "libdw/store/store.h"
 
+#include <math.h>
 #include <sqlite3.h>
 
 #include "libdw/base/clock.h"
@@ -84,7 +85,23 @@ json_t *dw_sqlite_row(sqlite3_stmt *statement)
     return row;
 }
 
-static bool execute(dw_store *store, const char *sql, const dw_value *values, json_t *rows, dw_error *err)
+int64_t dw_store_int(dw_store_row *row, int column)
+{
+    return sqlite3_column_int64(row, column);
+}
+
+double dw_store_real(dw_store_row *row, int column)
+{
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? NAN : sqlite3_column_double(row, column);
+}
+
+const char *dw_store_text(dw_store_row *row, int column)
+{
+    return (const char *)sqlite3_column_text(row, column);
+}
+
+bool dw_store_each(dw_store *store, const char *sql, const dw_value *values, dw_store_visitor *visit, void *context,
+                   dw_error *err)
 {
     sqlite3_stmt *statement = check_transaction(store, err) ? prepare(store, sql, err) : NULL;
     if (!statement)
@@ -92,8 +109,8 @@ static bool execute(dw_store *store, const char *sql, const dw_value *values, js
     bind(statement, values);
     int step = 0;
     while ((step = sqlite3_step(statement)) == SQLITE_ROW)
-        if (rows)
-            json_array_append_new(rows, dw_sqlite_row(statement));
+        if (visit)
+            visit(statement, context);
     bool ok = step == SQLITE_DONE || storage_error(store, err);
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
@@ -102,13 +119,18 @@ static bool execute(dw_store *store, const char *sql, const dw_value *values, js
 
 bool dw_store_run(dw_store *store, const char *sql, const dw_value *values, dw_error *err)
 {
-    return execute(store, sql, values, NULL, err);
+    return dw_store_each(store, sql, values, NULL, NULL, err);
+}
+
+static void append_row(dw_store_row *row, void *rows)
+{
+    json_array_append_new(rows, dw_sqlite_row(row));
 }
 
 json_t *dw_store_rows(dw_store *store, const char *sql, const dw_value *values, dw_error *err)
 {
     json_auto_t *rows = json_array();
-    return execute(store, sql, values, rows, err) ? dw_take(rows) : NULL;
+    return dw_store_each(store, sql, values, append_row, rows, err) ? dw_take(rows) : NULL;
 }
 
 bool dw_store_begin(dw_store *store, dw_error *err)
@@ -166,7 +188,7 @@ static dw_store *connect(const char *path, int flags, const char *const *migrati
 {
     dw_auto(dw_store) *store = dw_alloc(1, sizeof *store);
     store->path = dw_strdup(path);
-    if (sqlite3_open_v2(path, &store->db, flags, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return storage_error(store, err);
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
     return read_version(store, migrations, version, err) ? dw_take(store) : NULL;

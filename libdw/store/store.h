@@ -42,6 +42,16 @@ bool dw_store_run(dw_store *store, const char *sql, const dw_value *values, dw_e
 /* The rows, as objects keyed by column name. */
 json_t *dw_store_rows(dw_store *store, const char *sql, const dw_value *values, dw_error *err);
 
+/* For many rows, where an object for each would cost too much. Columns count from 0; null is 0, NAN or NULL, and text
+ * lasts until `visit` returns. */
+typedef struct sqlite3_stmt dw_store_row;
+typedef void dw_store_visitor(dw_store_row *row, void *context);
+bool dw_store_each(dw_store *store, const char *sql, const dw_value *values, dw_store_visitor *visit, void *context,
+                   dw_error *err);
+int64_t dw_store_int(dw_store_row *row, int column);
+double dw_store_real(dw_store_row *row, int column);
+const char *dw_store_text(dw_store_row *row, int column);
+
 /* Transactions nest, and only the outermost commits. dw_store_end() commits if `ok`, rolls back if not, and returns
  * whether the work stands. */
 bool dw_store_begin(dw_store *store, dw_error *err);
