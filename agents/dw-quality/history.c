@@ -142,12 +142,11 @@ bool series_load_points(history *h, series *s, int64_t from, int64_t to, dw_erro
 
 static bool save_point(history *h, int64_t id, const point *p, dw_error *err)
 {
-    bool has_standing = is_anomaly(p) && (p->reported || p->standing != BENIGN);
     return dw_store_run(h, "replace into points (series, " POINT_COLUMNS ") values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         DW_VALUES(DW_INT(id), DW_INT(p->at), DW_REAL(p->value), DW_REAL(p->band.expected),
                                   DW_REAL(p->band.low), DW_REAL(p->band.high), DW_TEXT(verdict_names[p->verdict]),
                                   DW_INT(p->reported), DW_REAL(is_anomaly(p) ? p->reported_value : NAN),
-                                  DW_TEXT(has_standing ? standing_names[p->standing] : NULL)),
+                                  DW_TEXT(is_anomaly(p) ? standing_names[p->standing] : NULL)),
                         err);
 }
 

@@ -12,7 +12,7 @@ history *history_open(const dw_config *config, dw_error *err);
 void history_cleanup(history **h);
 
 /* In SQL, on the table of points. */
-#define IS_ANOMALY "verdict in ('outlier', 'restated', 'repeated', 'limit')"
+#define IS_ANOMALY "standing is not null"
 
 const char *verdict_name(verdict v);
 /* False if there is none of that name. */

@@ -203,7 +203,7 @@ static bool acknowledge(history *h, const json_t *symptom, dw_error *err)
     cache_drop(id);
     /* A restatement that is accepted is simply the history now. */
     const char *sql = given == ACCEPTED && dw_json_is(symptom, "kind", verdict_name(RESTATED))
-                          ? "update points set reported = true, standing = ?6, verdict = 'learned', expected = null, "
+                          ? "update points set reported = true, standing = null, verdict = 'learned', expected = null, "
                             "low = null, high = null where " POINTS_OF_SYMPTOM
                           : "update points set reported = true, standing = ?6, reported_value = "
                             "iif(reported, reported_value, value) where " POINTS_OF_SYMPTOM;
