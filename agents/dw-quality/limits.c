@@ -8,9 +8,9 @@ typedef struct comparison {
 } comparison;
 
 static const comparison comparisons[] = {
-    { "lt", "below", .below = true },   { "lte", "at most", .below = true, .equal = true },
-    { "gt", "above", .above = true },   { "gte", "at least", .above = true, .equal = true },
-    { "eq", "exactly", .equal = true },
+    { "lt", "it must be below", .below = true },   { "lte", "it must be at most", .below = true, .equal = true },
+    { "gt", "it must be above", .above = true },   { "gte", "it must be at least", .above = true, .equal = true },
+    { "eq", "it must be exactly", .equal = true },
 };
 
 json_t *limits_of(history *h, const char *asset, dw_error *err)

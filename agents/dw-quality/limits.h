@@ -17,5 +17,5 @@ bool limit_covers(const json_t *rule, const char *metric);
 band limit_band(const json_t *rule);
 /* The gravest of `rules` that this value of a metric breaks; NULL if it keeps to all. With no `metric`, all apply. */
 const json_t *limit_broken(const json_t *rules, const char *metric, double value);
-/* "below", "at least". */
+/* "it must be below" */
 const char *limit_wording(const json_t *rule);

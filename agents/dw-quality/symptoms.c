@@ -72,8 +72,8 @@ static json_t *summary_of(const json_t *symptom)
     if (dw_json_is(symptom, "kind", verdict_name(RESTATED)))
         return dw_json_format("%s of %s changed from %s to %s in %s", metric, name, expected.text, value.text, when);
     if (dw_json_is(symptom, "kind", verdict_name(LIMIT)))
-        return dw_json_format("%s of %s is %s where its limit is %s%s%s, in %s", metric, name, value.text,
-                              limit ? limit_wording(limit) : "", limit ? " " : "", expected.text, when);
+        return dw_json_format("%s of %s is %s where %s %s, in %s", metric, name, value.text,
+                              limit ? limit_wording(limit) : "its limit was", expected.text, when);
     return dw_json_format("%s of %s is %s where %s was expected, in %s", metric, name, value.text, expected.text, when);
 }
 
