@@ -24,6 +24,14 @@ json_t *asset_named(dw_call *call, const char *name, dw_error *err)
     return dw_call_agent(call, CATALOG, "describe_asset", DW_JSON({ "assetId", dw_json_text(name) }), err);
 }
 
+json_t *dataset_of(dw_call *call, const json_t *args, dw_error *err)
+{
+    const char *schema = dw_json_str(args, "schema"), *name = dw_json_str(args, "datasetId");
+    if (schema && !strchr(name, '.'))
+        name = dw_arena_format(&call->arena, "%s.%s", schema, name);
+    return asset_named(call, name, err);
+}
+
 json_t *table_of(dw_call *call, dw_warehouse *warehouse, const json_t *asset, dw_error *err)
 {
     if (!dw_json_get(asset, "table") || dw_asset_is_ephemeral(asset))

@@ -1,8 +1,9 @@
-/* run_quality_check: one table as it stands, in one query, against what dbt's tests and its monitor promise.
- * A metric that nothing makes a promise about has no threshold, and no part in the score. */
+/* run_quality_check: one table as it stands, in one query, against what dbt's tests, its monitor and its
+ * SLA promise. A metric that nothing makes a promise about has no threshold, and no part in the score. */
 #include <math.h>
 
 #include "agents/dw-quality/assets.h"
+#include "agents/dw-quality/limits.h"
 #include "agents/dw-quality/tools.h"
 
 typedef enum { METRIC_ROWS, METRIC_NULL_RATE, METRIC_UNIQUENESS, METRIC_FRESHNESS } metric_type;
@@ -121,7 +122,8 @@ static bool plan_freshness(check *c, dw_error *err)
         return !monitored; /* dbt's loaded_at_field may be missing, or an expression */
     dw_autofree char *seconds = dw_warehouse_seconds_sql(c->warehouse, column, err);
     /* A row may be dated to the start of its bucket, and the next bucket is not due until it has settled. */
-    int64_t allowed = 2 * dw_json_int(c->monitor, "bucket") + dw_json_int(c->monitor, "settle");
+    int64_t allowed = 2 * dw_json_int(c->monitor, "bucket") +
+                      DW_MAX(dw_json_int(c->monitor, "settle"), dw_json_int(c->monitor, "expected_by"));
     if (seconds)
         plan(c, METRIC_FRESHNESS, "freshness", monitored ? (double)allowed / (double)DW_HOUR : NAN,
              dw_arena_format(&c->call->arena, "max(%s)", seconds));
@@ -140,7 +142,20 @@ static bool plan_metrics(check *c, dw_error *err)
            (!wants(c, "metrics", "freshness") || plan_freshness(c, err));
 }
 
-static void judge(const check *c, const json_t *row, json_t *result)
+/* The rule that the metric breaks, or else any that it keeps to. Where the table has buckets, a limit on its rows is
+ * one on theirs. */
+static const json_t *rule_for(const check *c, const json_t *rules, const char *metric, double value)
+{
+    if (dw_equal(metric, ROW_COUNT) && dw_json_get(c->monitor, "time_column"))
+        return NULL;
+    const json_t *broken = limit_broken(rules, metric, value);
+    dw_json_each(rule, rules)
+        if (!broken && limit_covers(rule, metric))
+            return rule;
+    return broken;
+}
+
+static void judge(const check *c, const json_t *row, const json_t *rules, json_t *result)
 {
     double rows = dw_json_num(row, "a0"), judged = 0, passed = 0;
     for (size_t i = 0; i < json_array_size(c->planned); i++) {
@@ -152,6 +167,13 @@ static void judge(const check *c, const json_t *row, json_t *result)
         bool promised = dw_json_get(metric, "threshold");
         bool holds =
             !isnan(value) && (!promised || (types[type].higher_is_better ? value >= threshold : value <= threshold));
+        const json_t *rule = rule_for(c, rules, dw_json_str(metric, "name"), value);
+        /* An SLA says how fresh is fresh enough. It cannot excuse a broken key or test. */
+        if (rule && (holds || type == METRIC_FRESHNESS)) {
+            promised = true;
+            holds = band_holds(limit_band(rule), value);
+            dw_json_copy_keys(metric, rule, DW_LIST("threshold", "operator", "severity"));
+        }
         judged += promised;
         passed += promised && holds;
         dw_json_set_str(metric, "type", types[type].name);
@@ -172,14 +194,15 @@ static json_t *run(check *c, dw_error *err)
         dw_format("select %s from %s", dw_buf_str(&c->select) + strlen(", "), dw_json_str(c->table, "sql"));
     json_auto_t *row = dw_warehouse_row(c->warehouse, sql, NULL, err);
     dw_auto(history) *h = row ? history_open(c->call->config, err) : NULL;
-    json_t *anomalies = h ? symptoms_of(h, dw_json_str(c->asset, "id"), err) : NULL;
+    json_auto_t *rules = h ? limits_of(h, dw_json_str(c->asset, "id"), err) : NULL;
+    json_t *anomalies = rules ? symptoms_of(h, dw_json_str(c->asset, "id"), err) : NULL;
     if (!anomalies)
         return NULL;
     dw_json_each(anomaly, anomalies)
         json_object_del(anomaly, "monitor");
     json_t *result =
         json_pack("{s:O, s:O}", "datasetId", dw_json_get(c->args, "datasetId"), "asset", dw_json_get(c->asset, "id"));
-    judge(c, row, result);
+    judge(c, row, rules, result);
     json_object_update_new(result, DW_JSON({ "metrics", json_incref(c->planned) }, { "anomalies", anomalies },
                                            { "sql", dw_json_text(sql) }, { "checkedAt", json_integer(dw_now()) },
                                            { "durationMs", json_integer(dw_monotonic() - began) }));
@@ -188,10 +211,7 @@ static json_t *run(check *c, dw_error *err)
 
 json_t *run_quality_check(dw_call *call, const json_t *args, dw_error *err)
 {
-    const char *schema = dw_json_str(args, "schema"), *name = dw_json_str(args, "datasetId");
-    if (schema && !strchr(name, '.'))
-        name = dw_arena_format(&call->arena, "%s.%s", schema, name);
-    const json_t *asset = asset_named(call, name, err);
+    const json_t *asset = dataset_of(call, args, err);
     dw_auto(dw_warehouse) *warehouse =
         asset ? dw_warehouse_open(call->config, dw_json_str(args, "source"), &call->watch, err) : NULL;
     const json_t *table = warehouse ? table_of(call, warehouse, asset, err) : NULL;

@@ -13,7 +13,7 @@ typedef struct judging {
     const arrival *arrival;
     const json_t *gauge, *buckets;
     series *s;
-    int64_t bucket;
+    int64_t bucket, final_before;
     bool anomalous;
     gauge_state newest; /* of the last bucket that was looked at */
 } judging;
@@ -31,14 +31,15 @@ static point *point_at(const series *s, int64_t at)
 
 static const point *note(judging *j, const point *p)
 {
-    j->anomalous |= is_anomaly(p);
+    /* An old spike that was dealt with is no longer the table's state. */
+    j->anomalous |= is_anomaly(p) && (p->verdict != OUTLIER || !p->reported || p->at >= j->final_before);
     j->newest = p->verdict == LEARNED ? GAUGE_LEARNING : GAUGE_OK;
     return p;
 }
 
 static const point *observe(judging *j, int64_t at, double value)
 {
-    return note(j, series_observe(j->s, at, value, final_before(j->e->monitor, j->e->at)));
+    return note(j, series_observe(j->s, at, value, j->final_before));
 }
 
 /* For a gauge whose band does not come from the detector. A hard limit still goes first. */
@@ -79,8 +80,11 @@ static void judge_freshness(judging *j)
     if (isnan(a->hours))
         return;
     observe_within(j, dw_bucket_start(j->e->at, j->bucket), a->hours, (band){ a->allowed, 0, a->allowed }, !a->late);
-    if (dw_json_get(j->e->monitor, "time_column"))
-        j->newest = GAUGE_OK; /* nothing is learned of it: without a promise, an empty bucket tells */
+    /* Without a promise, the row count tells whether an empty bucket is wrong. */
+    if (dw_json_get(j->e->monitor, "time_column") && isnan(a->allowed))
+        j->newest = dw_json_int(j->e->reading, "newest") >= dw_bucket_start(a->judged_before - 1, j->bucket)
+                        ? GAUGE_OK
+                        : GAUGE_NO_DATA;
 }
 
 static double rows_in(const judging *j, const json_t *bucket)
@@ -163,7 +167,7 @@ static void judge_ratio(judging *j)
     for (int64_t at = first; at < j->arrival->judged_before; at = dw_bucket_next(at, j->bucket)) {
         const point *known = point_at(j->s, at);
         double value = value_at(j->e, j->gauge, at);
-        if (known && (value == known->value || (!is_anomaly(known) && at < final_before(j->e->monitor, j->e->at)))) {
+        if (known && (value == known->value || (!is_anomaly(known) && at < j->final_before))) {
             note(j, known);
         } else if (at > shed && !isnan(value)) {
             band b = known && is_anomaly(known)           ? known->band
@@ -231,6 +235,7 @@ static const struct {
 gauge_state judge_gauge(const evidence *e, const arrival *a, const json_t *gauge, series *s)
 {
     judging j = { e, a, gauge, dw_json_get(e->reading, "buckets"), s, dw_json_int(e->monitor, "bucket") };
+    j.final_before = dw_json_get(e->monitor, "time_column") ? final_before(e->monitor, e->at) : INT64_MIN;
     j.newest = json_array_size(j.buckets) ? GAUGE_LEARNING : GAUGE_NO_DATA;
     void (*judge)(judging *) = dw_json_get(e->monitor, "time_column") ? judge_buckets : judge_builds;
     for (size_t i = 0; i < DW_COUNT(special); i++)

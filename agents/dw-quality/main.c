@@ -4,29 +4,45 @@
 
 #define AT "at", DW_INTEGER, .required = true
 #define SYMPTOMS "symptoms", DW_ARRAY, .required = true
+#define DATASET "datasetId", DW_STRING, "A dbt name, a unique_id, or schema.table.", .required = true, .min = 1
+#define SCHEMA "schema", DW_STRING, "The table's schema, where datasetId has none."
+#define DATABASE "database", DW_STRING, "Accepted; the connection decides the database."
 
 static const dw_arg check_args[] = {
-    { "datasetId", DW_STRING, "A dbt name, a unique_id, or schema.table.", .required = true, .min = 1 },
+    { DATASET },
     { "metrics", DW_ARRAY, "Which kinds to measure; all by default. The row count always is.",
       .of = DW_ARGS(
           { .type = DW_STRING, .choices = DW_LIST("row_count", "volume", "null_rate", "uniqueness", "freshness") }) },
     { "columns", DW_ARRAY, "Which columns to measure; all by default.", .max = 500,
       .of = DW_ARGS({ .type = DW_STRING }) },
     { "source", DW_STRING, "A warehouse connection of the config: its name, or its type if it is the only one." },
-    { "schema", DW_STRING, "The table's schema, where datasetId has none." },
-    { "database", DW_STRING, "Accepted; the connection decides the database." },
+    { SCHEMA },
+    { DATABASE },
     { 0 },
 };
 
 static const dw_tool tools[] = {
     { .name = "run_quality_check",
       .summary = "Measure a table's rows, null rates, key uniqueness and freshness in its warehouse. Rates are "
-                 "fractions of 1 and "
-                 "freshness is in hours; thresholds come from dbt's tests and the table's monitor.",
+                 "fractions of 1 and freshness is in hours; thresholds come from dbt's tests, the table's monitor and "
+                 "its SLA.",
       .effect = DW_READ,
       .timeout = DW_SCAN_TIMEOUT,
       .args = check_args,
       .handler = run_quality_check },
+    { .name = "get_quality_score",
+      .summary = "A monitored table's score of 100, by dimension and by column, from its last check. It runs no query, "
+                 "and what was never judged is null.",
+      .effect = DW_READ,
+      .args = DW_ARGS({ DATASET }, { "source", DW_STRING, "Accepted; monitors use the default warehouse." }, { SCHEMA },
+                      { DATABASE }),
+      .handler = get_quality_score },
+    { .name = "get_quality_summary",
+      .summary = "A monitored table's score, how each of its checks stood at the last pass, and its anomalies. It runs "
+                 "no query.",
+      .effect = DW_READ,
+      .args = DW_ARGS({ DATASET }),
+      .handler = get_quality_summary },
     { .name = "set_sla",
       .summary = "Set hard limits on a dataset's measured or pushed metrics, and try them on its newest values. A "
                  "value that breaks one opens an incident, even while its series is still learning.",
@@ -45,6 +61,13 @@ static const dw_tool tools[] = {
       .timeout = DW_SCAN_TIMEOUT,
       .args = DW_ARGS({ "monitor", DW_OBJECT, .required = true }, { AT }),
       .handler = check_monitor },
+    { .name = "replay_monitor",
+      .summary = "What one monitor would have caught between two times. Nothing is stored.",
+      .effect = DW_READ,
+      .internal = true,
+      .timeout = DW_SCAN_TIMEOUT,
+      .args = DW_ARGS({ "monitor", DW_OBJECT, .required = true }, { "since", DW_INTEGER, .required = true }, { AT }),
+      .handler = replay_monitor },
     { .name = "judge_points",
       .summary = "Record and judge the points that monitor_metrics has checked.",
       .effect = DW_RECORD,

@@ -24,11 +24,18 @@ static void query_cleanup(query *q)
     dw_arena_cleanup(&q->arena);
 }
 
-size_t segment_cap(const json_t *monitor)
+size_t segment_cap(const json_t *monitor, int64_t span)
 {
-    int64_t buckets = dw_json_get(monitor, "time_column") ? window_length(monitor) / dw_json_int(monitor, "bucket") : 1;
+    int64_t buckets = DW_MAX(span, window_length(monitor)) / dw_json_int(monitor, "bucket");
+    int64_t rows = (DW_WAREHOUSE_MAX_ROWS - SPARE_ROWS) / (dw_json_get(monitor, "time_column") ? buckets : 1);
     size_t columns = DW_MAX(json_array_size(dw_json_get(monitor, "segment_by")), 1);
-    return DW_MIN((size_t)((DW_WAREHOUSE_MAX_ROWS - SPARE_ROWS) / buckets - 1) / columns, (size_t)MOST_SEGMENTS);
+    return DW_MIN((size_t)DW_MAX(rows - 1, 0) / columns, (size_t)MOST_SEGMENTS);
+}
+
+/* The window is a little longer than its length, and that must not change the cap from one pass to the next. */
+static size_t cap_of(const scan *s)
+{
+    return segment_cap(s->monitor, s->until - s->from - dw_json_int(s->monitor, "settle") - DW_DAY);
 }
 
 static bool is_built_in(const char *name)
@@ -131,8 +138,7 @@ static const char *capped_sql(query *q, const char *grouped)
         "        where dw_part = %d or (dw_bucket <> %d and length(coalesce(dw_label, '')) <= %d)) as sized) as "
         "ranked\n"
         "where dw_part = %d or dw_place <= %zu order by dw_part, dw_place, dw_bucket",
-        is_watched_sql(q), grouped, WHOLE_TABLE, LATER_BUCKET, LONGEST_LABEL, WHOLE_TABLE,
-        segment_cap(q->scan->monitor));
+        is_watched_sql(q), grouped, WHOLE_TABLE, LATER_BUCKET, LONGEST_LABEL, WHOLE_TABLE, cap_of(q->scan));
 }
 
 static json_t *numbered(const json_t *row, char letter, size_t number)
@@ -183,7 +189,7 @@ static void add_segment(const scan *s, json_t *reading, const json_t *row, int64
     const char *label = dw_json_str_or(row, "dw_marked", "");
     json_t *labels = member(dw_json_get(reading, "labels"), column);
     json_t *bucket = bucket_at(dw_json_get(reading, "buckets"), at);
-    if (!bucket || (!json_object_get(labels, label) && json_object_size(labels) >= segment_cap(s->monitor)))
+    if (!bucket || (!json_object_get(labels, label) && json_object_size(labels) >= cap_of(s)))
         return;
     dw_json_set_int(labels, label, at ? at : s->until);
     json_object_set(member(member(bucket, "segments"), column), label, values);

@@ -36,12 +36,17 @@ typedef struct scan {
     const json_t *labels; /* those that are watched already, and so keep their place; or NULL */
 } scan;
 
+static inline bool counts_rows(const json_t *gauge)
+{
+    return dw_json_is(gauge, "metric", ROW_COUNT) || dw_json_is(gauge, "metric", GROWTH ROW_COUNT);
+}
+
 /* measure.c. A reading without its repeats. */
 json_t *measure(const scan *s, dw_error *err);
 /* That bucket; NULL if it has no rows. */
 json_t *bucket_at(const json_t *buckets, int64_t at);
-/* Of each segment_by column. Short buckets allow fewer than MOST_SEGMENTS. */
-size_t segment_cap(const json_t *monitor);
+/* Of each segment_by column. Many buckets in the `span` allow fewer than MOST_SEGMENTS. */
+size_t segment_cap(const json_t *monitor, int64_t span);
 
 /* repeats.c. Returns {rows, repeats: [{at, count}]} for the whole table. A repeat counts in the bucket where it landed,
  * and at 0 if that is before `from`. */

@@ -110,17 +110,13 @@ static bool has_unwatched_rows(const json_t *reading, const char *column)
     return rows > 0;
 }
 
-static bool counts_rows(const json_t *check)
-{
-    return dw_json_is(check, "metric", ROW_COUNT) || dw_json_is(check, "metric", GROWTH ROW_COUNT);
-}
-
 static void add_notes(pass *p)
 {
     dw_json_each(column, dw_json_get(p->table->monitor, "segment_by"))
         if (has_unwatched_rows(p->evidence.reading, json_string_value(column)))
-            json_array_append_new(p->notes, dw_json_format("%s has more segments than the %zu that are watched",
-                                                           json_string_value(column), segment_cap(p->table->monitor)));
+            json_array_append_new(p->notes,
+                                  dw_json_format("%s has more segments than the %zu that are watched",
+                                                 json_string_value(column), segment_cap(p->table->monitor, 0)));
     bool table_is_learning = dw_json_is(json_array_get(p->checks, 0), "status", "learning");
     dw_json_each(check, p->checks) {
         const json_t *segment = dw_json_get(check, "segment");
@@ -164,10 +160,16 @@ static json_t *check_table(const watched *w, dw_error *err)
                    { "notes", json_incref(notes) });
 }
 
-static json_t *failure_of(const dw_error *err)
+json_t *outcome_of(const watched *w, json_t *found, const dw_error *failure)
 {
-    return DW_JSON({ "status", dw_json_text(err->code == DW_E_TIMEOUT ? "over_budget" : "unchecked") },
-                   { "reason", dw_json_text(err->message) });
+    json_t *name = dw_json_get(w->asset, "name");
+    json_t *outcome = DW_JSON({ "asset", json_incref(dw_json_get(w->asset, "id")) }, { "name", json_incref(name) },
+                              { "at", json_integer(w->at) });
+    if (!found)
+        found = DW_JSON({ "status", dw_json_text(failure->code == DW_E_TIMEOUT ? "over_budget" : "unchecked") },
+                        { "subject", json_incref(name) }, { "reason", dw_json_text(failure->message) });
+    json_object_update_new(outcome, found);
+    return outcome;
 }
 
 /* A pass over thousands of tables has no room for each column and segment that is fine. */
@@ -193,16 +195,11 @@ json_t *check_monitor(dw_call *call, const json_t *args, dw_error *err)
         const watched w = { call, warehouse, asset, monitor, dw_json_int(args, "at"), last_build_of(call, asset) };
         dw_error why = unreachable;
         json_t *found = warehouse ? check_table(&w, &why) : NULL;
-        json_auto_t *outcome =
-            DW_JSON({ "asset", json_incref(dw_json_get(asset, "id")) },
-                    { "name", json_incref(dw_json_get(asset, "name")) }, { "at", json_integer(w.at) });
-        json_object_update_new(outcome, found ? found : failure_of(&why));
+        json_auto_t *outcome = outcome_of(&w, found, &why);
         if (!outcome_save(call->config, monitor, outcome, err))
             return NULL;
         if (found)
             abridge(outcome);
-        else
-            json_object_set(outcome, "subject", dw_json_get(asset, "name"));
         json_array_append(found ? checked : unchecked, outcome);
     }
     return DW_JSON({ "checked", json_incref(checked) }, { "unchecked", json_incref(unchecked) });

@@ -23,6 +23,9 @@ json_t *read_afresh(const watched *w, int64_t from, dw_error *err);
 /* {} if there is none yet. */
 json_t *kept_reading(const watched *w, dw_error *err);
 
+/* monitor.c. Names the table in what was `found`, which it takes over. Without that, the outcome is the failure. */
+json_t *outcome_of(const watched *w, json_t *found, const dw_error *failure);
+
 /* kept.c. A table's readings and the outcomes of its checks. */
 json_t *reading_load(const dw_config *config, const char *asset, const char *definition, dw_error *err);
 bool reading_save(const dw_config *config, const char *asset, const char *definition, const json_t *reading,

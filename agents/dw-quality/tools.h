@@ -6,6 +6,10 @@ dw_handler run_quality_check; /* check.c */
 dw_handler check_monitor;     /* monitor.c */
 dw_handler judge_points;      /* pushed.c */
 dw_handler recheck_symptoms;  /* recheck.c */
+dw_handler replay_monitor;    /* replay.c */
+
+/* score.c */
+dw_handler get_quality_score, get_quality_summary;
 
 /* symptoms.c. A symptom is a series' anomalies of one kind, taken together:
  * {series, asset, metric, kind, from, to, buckets, value, expected, monitor?, summary} */
