@@ -90,20 +90,43 @@ static bool add_segments(query *q, dw_error *err)
     return true;
 }
 
+static void group_in_sets(const query *q, const char *bucket, dw_buf *sql)
+{
+    dw_auto(dw_buf) parts = { 0 };
+    dw_auto(dw_buf) labels = { 0 };
+    dw_auto(dw_buf) sets = { 0 };
+    for (size_t i = 0; i < json_array_size(q->segment_by); i++) {
+        dw_buf_printf(&parts, " when grouping(dw_s%zu) = 0 then %zu", i, i);
+        dw_buf_printf(&labels, "dw_s%zu, ", i);
+        dw_buf_printf(&sets, ", (dw_bin, dw_s%zu)", i);
+    }
+    dw_buf_printf(sql,
+                  "select %s, case%s else %d end as dw_part, coalesce(%snull) as dw_label, %s\n"
+                  "from dw_rows group by grouping sets ((dw_bin)%s)",
+                  bucket, parts.data, WHOLE_TABLE, labels.data, q->aggregates.data, sets.data);
+}
+
+/* Rows that are named twice are kept aside, so the table is still read once. */
+static void group_in_turn(const query *q, const char *bucket, dw_buf *sql)
+{
+    dw_buf_printf(sql, "select %s, %d as dw_part, cast(null as text) as dw_label, %s from dw_rows group by dw_bin",
+                  bucket, WHOLE_TABLE, q->aggregates.data);
+    for (size_t i = 0; i < json_array_size(q->segment_by); i++)
+        dw_buf_printf(sql, "\nunion all select %s, %zu, dw_s%zu, %s from dw_rows group by dw_bin, dw_s%zu", bucket, i,
+                      i, q->aggregates.data, i);
+}
+
 /* A row for each bucket, and for each segment of it. The team's metrics need not add up, so each is grouped anew. */
 static const char *grouped_sql(query *q)
 {
     dw_auto(dw_buf) sql = { 0 };
-    const char *aggregates = dw_buf_str(&q->aggregates);
     dw_buf_printf(&sql,
-                  "with dw_rows as (select *, case when %s then %d else %s end as dw_bucket%s\n"
-                  "                 from %s as measured where %s)\n"
-                  "select dw_bucket, %d as dw_part, cast(null as text) as dw_label, %s from dw_rows group by dw_bucket",
-                  q->sql.later, LATER_BUCKET, q->sql.bucket, dw_buf_str(&q->segments), q->sql.relation, q->sql.wanted,
-                  WHOLE_TABLE, aggregates);
-    for (size_t i = 0; i < json_array_size(q->segment_by); i++)
-        dw_buf_printf(&sql, "\nunion all select dw_bucket, %zu, dw_s%zu, %s from dw_rows group by dw_bucket, dw_s%zu",
-                      i, i, aggregates, i);
+                  "with dw_rows as (select *, case when %s then null else %s end as dw_bin%s\n"
+                  "                 from %s as measured where %s)\n",
+                  q->sql.later, q->sql.bin, dw_buf_str(&q->segments), q->sql.relation, q->sql.wanted);
+    bool in_sets = json_array_size(q->segment_by) && dw_warehouse_has_grouping_sets(q->scan->warehouse);
+    const char *bucket = dw_arena_format(&q->arena, "coalesce(%s, %d) as dw_bucket", q->sql.of_bin, LATER_BUCKET);
+    (in_sets ? group_in_sets : group_in_turn)(q, bucket, &sql);
     return dw_arena_text(&q->arena, dw_buf_take(&sql));
 }
 

@@ -59,6 +59,7 @@ typedef struct scan_sql {
     const char *relation;
     const char *wanted, *later; /* conditions: from `from` on, and after `until` */
     const char *bucket;         /* the number of a wanted row's bucket */
+    const char *bin, *of_bin;   /* the same in two steps: what is cheap to group by, and the number of `dw_bin` */
     const char *time;           /* the time column as it is stored; NULL if there is none */
     const char *least, *most;   /* its minimum and maximum, in epoch seconds */
 } scan_sql;

@@ -9,6 +9,9 @@
 #include "agents/dw-quality/readings.h"
 #include "agents/dw-quality/tools.h"
 
+/* For all the queries of one table's check. */
+#define DEFAULT_BUDGET (10 * DW_MINUTE)
+
 static const char *const state_names[] = {
     [GAUGE_NO_DATA] = "no_data", [GAUGE_NULL] = "null",           [GAUGE_LEARNING] = "learning",
     [GAUGE_OK] = "ok",           [GAUGE_ANOMALOUS] = "anomalous",
@@ -189,12 +192,21 @@ json_t *check_monitor(dw_call *call, const json_t *args, dw_error *err)
     if (!assets)
         return NULL;
     dw_error unreachable = { 0 };
-    dw_auto(dw_warehouse) *warehouse = dw_warehouse_open(call->config, NULL, &call->watch, &unreachable);
+    int64_t budget = dw_json_get(monitor, "budget") ? dw_json_int(monitor, "budget") : DEFAULT_BUDGET;
+    dw_watch watch = call->watch;
+    dw_auto(dw_warehouse) *warehouse = dw_warehouse_open(call->config, NULL, &watch, &unreachable);
     json_auto_t *checked = json_array(), *unchecked = json_array();
     dw_json_each(asset, assets) {
         const watched w = { call, warehouse, asset, monitor, dw_json_int(args, "at"), last_build_of(call, asset) };
         dw_error why = unreachable;
+        watch = dw_watch_within(&call->watch, budget);
         json_t *found = warehouse ? check_table(&w, &why) : NULL;
+        if (!found && why.code == DW_E_TIMEOUT && watch.deadline < call->watch.deadline &&
+            dw_monotonic() >= watch.deadline)
+            dw_error_set(&why, DW_E_TIMEOUT,
+                         "over budget: the check was stopped after %s; index its time column and "
+                         "key, or raise the monitor's `budget`",
+                         dw_duration_text(budget).text);
         json_auto_t *outcome = outcome_of(&w, found, &why);
         if (!outcome_save(call->config, monitor, outcome, err))
             return NULL;

@@ -4,6 +4,10 @@
 
 #include "agents/dw-quality/assets.h"
 #include "libdw/agent/agent.h"
+#include "libdw/base/digest.h"
+
+/* Metadata can miss a change, as where an extension keeps the rows elsewhere. So it is trusted for only this long. */
+#define TRUSTED_FOR DW_WEEK
 
 /* The tables that lanes are reading. A lane reads one at a time. */
 static struct {
@@ -45,7 +49,8 @@ static void turn_cleanup(turn **t)
 static char *definition_of(const watched *w)
 {
     json_auto_t *parts = json_object();
-    dw_json_copy_keys(parts, w->monitor, DW_LIST("time_column", "bucket", "key", "segment_by", "metrics", "rows_only"));
+    dw_json_copy_keys(parts, w->monitor,
+                      DW_LIST("time_column", "bucket", "settle", "key", "segment_by", "metrics", "rows_only"));
     dw_json_copy_keys(parts, w->call->config->root, DW_LIST("timezone"));
     return dw_json_dump(parts, JSON_SORT_KEYS);
 }
@@ -153,23 +158,103 @@ static void forget_old_labels(json_t *reading, int64_t from)
                 json_object_del(labels, label);
 }
 
+static double rows_from(const json_t *reading, int64_t from)
+{
+    double rows = dw_json_num(dw_json_get(reading, "later"), "rows");
+    dw_json_each(bucket, dw_json_get(reading, "buckets"))
+        rows += dw_json_int(bucket, "at") >= from ? dw_json_num(dw_json_get(bucket, "values"), ROW_COUNT) : 0;
+    return rows;
+}
+
+/* The buckets that were still open to late rows at the last scan, and those since. The table's count of appended rows
+ * tells whether that was all: if some landed elsewhere, everything is read. */
+static json_t *read_recent(const scan *whole, const json_t *kept, const json_t *changes, dw_error *err)
+{
+    scan s = *whole;
+    s.from = dw_bucket_start(final_before(s.monitor, dw_json_int(kept, "until")), dw_json_int(s.monitor, "bucket"));
+    json_auto_t *reading = measure(&s, err);
+    if (!reading)
+        return NULL;
+    double accounted = dw_json_num(kept, "accounted") + rows_from(reading, s.from) - rows_from(kept, s.from);
+    if (dw_json_num(changes, "inserted") > accounted && dw_json_get(changes, "inserted"))
+        return read_all(whole, err);
+    bool repeated = false;
+    if (has_key(&s) && (!find_recent_repeat(&s, &repeated, err) || (repeated && !add_repeats(whole, reading, err))))
+        return NULL;
+    json_t *buckets = buckets_between(kept, whole->from, s.from);
+    json_array_extend(buckets, dw_json_get(reading, "buckets"));
+    json_object_update_new(reading,
+                           DW_JSON({ "from", json_integer(whole->from) }, { "buckets", buckets },
+                                   { "accounted", dw_json_number(accounted) }, { "scanned", dw_json_text("recent") }));
+    json_auto_t *unchanged = json_object();
+    dw_json_copy_keys(unchanged, kept, DW_LIST("newest", "repeats", "allAt"));
+    json_object_update_missing(reading, unchanged);
+    return dw_take(reading);
+}
+
+static json_t *read_nothing(const scan *s, const json_t *kept)
+{
+    const json_t *earlier = dw_json_get(kept, "buckets");
+    json_t *reading = json_copy((json_t *)kept);
+    json_t *buckets = dw_json_get(s->monitor, "time_column")
+                          ? buckets_between(kept, s->from, INT64_MAX)
+                          : json_pack("[O]", json_array_get(earlier, json_array_size(earlier) - 1));
+    json_object_update_new(reading, DW_JSON({ "from", json_integer(s->from) }, { "buckets", buckets },
+                                            { "scanned", dw_json_text("nothing") }));
+    return reading;
+}
+
+static bool is_same(const json_t *kept, const json_t *changes, const char *key)
+{
+    return dw_json_is(dw_json_get(kept, "changes"), key, dw_json_str(changes, key));
+}
+
+static json_t *read_what_changed(const scan *s, const json_t *kept, const json_t *changes, dw_error *err)
+{
+    const json_t *later = dw_json_get(kept, "later");
+    bool usable = is_same(kept, changes, "columns") && dw_json_int(kept, "until") <= s->until &&
+                  s->until - dw_json_int(kept, "allAt") <= TRUSTED_FOR;
+    if (usable && is_same(kept, changes, "stamp") && (!later || dw_json_int(later, "first") > s->until))
+        return read_nothing(s, kept);
+    if (usable && dw_json_get(s->monitor, "time_column") &&
+        (is_same(kept, changes, "stamp") || is_same(kept, changes, "edits")))
+        return read_recent(s, kept, changes, err);
+    return read_all(s, err);
+}
+
+/* Asked before the scan, so that a change during it is seen as one at the next pass. */
+static json_t *changes_of(const scan *s, dw_error *err)
+{
+    json_t *changes = dw_warehouse_changes(s->warehouse, s->table, err);
+    dw_autofree char *shape = dw_json_dump(s->table, 0);
+    if (changes)
+        dw_json_set_str(changes, "columns", dw_sha256(shape).text);
+    return changes;
+}
+
 json_t *read_table(const watched *w, dw_error *err)
 {
     const char *id = dw_json_str(w->asset, "id");
     dw_auto(turn) *mine DW_UNUSED = turn_take(id);
     const json_t *table = table_of(w->call, w->warehouse, w->asset, err);
     json_auto_t *kept = table ? kept_reading(w, err) : NULL;
-    if (!kept)
-        return NULL;
     const scan s = { w->warehouse, table,
                      w->monitor,   window_start(w->monitor, w->at),
                      w->at,        .labels = dw_json_get(kept, "labels") };
     forget_old_labels(kept, s.from);
-    json_auto_t *reading = read_all(&s, err);
+    json_auto_t *changes = kept ? changes_of(&s, err) : NULL;
+    json_auto_t *reading = changes ? read_what_changed(&s, kept, changes, err) : NULL;
     if (!reading)
         return NULL;
+    json_object_set(reading, "changes", changes);
+    if (dw_json_is(reading, "scanned", "all")) {
+        dw_json_set_int(reading, "allAt", w->at);
+        dw_json_set_int(reading, "accounted", dw_json_int(changes, "inserted"));
+    }
     if (!dw_json_get(w->monitor, "time_column"))
         keep_builds(w, kept, reading);
+    else if (dw_json_is(reading, "scanned", "nothing"))
+        return dw_take(reading);
     dw_autofree char *definition = definition_of(w);
     return reading_save(w->call->config, id, definition, reading, err) ? dw_take(reading) : NULL;
 }

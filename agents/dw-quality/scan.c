@@ -25,35 +25,45 @@ int64_t bucket_numbered(const json_t *monitor, int64_t number)
     return number && bucket >= DW_DAY ? dw_time_from_wall(number * bucket) : number * bucket;
 }
 
-static const char *seconds_of(const scan *s, const json_t *column, const char *aggregate, dw_arena *arena)
+/* Of an expression that has the time column's type. */
+static const char *seconds_of(const scan *s, const json_t *column, const char *expression, dw_arena *arena)
 {
-    json_auto_t *result = json_copy((json_t *)column);
-    json_object_set_new(result, "sql", dw_json_format("%s(%s)", aggregate, dw_json_str(column, "sql")));
-    return dw_arena_text(arena, dw_warehouse_seconds_sql(s->warehouse, result, &(dw_error){ 0 }));
+    json_auto_t *alike = json_copy((json_t *)column);
+    dw_json_set_str(alike, "sql", expression);
+    return dw_arena_text(arena, dw_warehouse_seconds_sql(s->warehouse, alike, &(dw_error){ 0 }));
+}
+
+/* Days go by the wall clock, and shorter buckets by the instant. */
+static const char *number_of(const scan *s, const char *seconds, dw_arena *arena)
+{
+    int64_t bucket = dw_json_int(s->monitor, "bucket");
+    dw_autofree char *clock = bucket >= DW_DAY ? dw_warehouse_wall_sql(s->warehouse, seconds) : dw_strdup(seconds);
+    return dw_arena_format(arena, "%s / %lld", clock, (long long)(bucket / DW_SECOND));
 }
 
 bool scan_sql_of(const scan *s, dw_arena *arena, scan_sql *sql, dw_error *err)
 {
     const char *name = dw_json_str(s->monitor, "time_column"), *no_time = "cast(null as bigint)";
-    *sql = (scan_sql){ s->instead ? dw_arena_format(arena, "(%s\n)", s->instead) : dw_json_str(s->table, "sql"),
-                       .wanted = "1 = 1",
-                       .later = "1 = 0",
-                       .bucket = "0",
-                       .least = no_time,
-                       .most = no_time };
+    *sql = (scan_sql){ .wanted = "1 = 1", .later = "1 = 0", .bucket = "0", .bin = "0", .of_bin = "dw_bin" };
+    sql->relation = s->instead ? dw_arena_format(arena, "(%s\n)", s->instead) : dw_json_str(s->table, "sql");
+    sql->least = sql->most = no_time;
     if (!name)
         return true;
     const json_t *column = dw_table_column(s->table, name, err);
-    dw_autofree char *seconds = column ? dw_warehouse_seconds_sql(s->warehouse, column, err) : NULL;
-    if (!seconds)
+    int64_t end = s->until + HORIZON;
+    sql->wanted =
+        column ? dw_arena_text(arena, dw_warehouse_between_sql(s->warehouse, column, s->from, end, err)) : NULL;
+    if (!sql->wanted)
         return dw_wrap(err, "time_column");
-    int64_t bucket = dw_json_int(s->monitor, "bucket");
-    dw_autofree char *clock = bucket >= DW_DAY ? dw_warehouse_wall_sql(s->warehouse, seconds) : dw_strdup(seconds);
+    sql->later = dw_arena_text(arena, dw_warehouse_between_sql(s->warehouse, column, s->until + 1, end, err));
     sql->time = dw_json_str(column, "sql");
-    sql->wanted = dw_arena_format(arena, "%s >= %lld", seconds, (long long)(s->from / DW_SECOND));
-    sql->later = dw_arena_format(arena, "%s > %lld", seconds, (long long)(s->until / DW_SECOND));
-    sql->bucket = dw_arena_format(arena, "%s / %lld", clock, (long long)(bucket / DW_SECOND));
-    sql->least = seconds_of(s, column, "min", arena);
-    sql->most = seconds_of(s, column, "max", arena);
+    sql->least = seconds_of(s, column, dw_arena_format(arena, "min(%s)", sql->time), arena);
+    sql->most = seconds_of(s, column, dw_arena_format(arena, "max(%s)", sql->time), arena);
+    sql->bucket = number_of(s, seconds_of(s, column, sql->time, arena), arena);
+    const char *bin =
+        dw_arena_text(arena, dw_warehouse_bin_sql(s->warehouse, column, dw_json_int(s->monitor, "bucket")));
+    sql->bin = bin ? bin : sql->bucket;
+    if (bin)
+        sql->of_bin = number_of(s, seconds_of(s, column, "dw_bin", arena), arena);
     return true;
 }

@@ -5,6 +5,7 @@ static const struct {
 } options[OPTION_COUNT] = {
     [OPTION_AS] = { "--as", "NAME", "Who you are; your token comes from a prompt, or from DW_TOKEN" },
     [OPTION_AT] = { "--at", "TIME", "Judge as of this time (RFC 3339), and ignore later rows" },
+    [OPTION_SINCE] = { "--since", "TIME", "Only list what would have been caught since then; nothing is stored" },
     [OPTION_REASON] = { "--reason", "TEXT", "Why; it goes into the ledger" },
     [OPTION_FOR] = { "--for", "DURATION", "How long, such as 12h; at most 30 days" },
     [OPTION_EXPECTED] = { "--expected", NULL, "Its like, at that time of the month, is not to page again" },

@@ -7,10 +7,19 @@
 #include "libdw/bus/client.h"
 #include "libdw/bus/state.h"
 
+enum { LINE_WIDTH = 76, BAR_WIDTH = 20 };
+
+/* A message that begins with a fraction, "3/10 ", gets a bar. */
 static void show_progress(DW_UNUSED void *ctx, const char *message)
 {
-    dw_autofree char *line = dw_strdup(message);
-    fprintf(stderr, "\r\033[K%.76s", dw_printable(line, ""));
+    char *slash = NULL;
+    double done = strtod(message, &slash), total = *slash == '/' ? strtod(slash + 1, NULL) : 0;
+    dw_auto(dw_buf) line = { 0 };
+    for (int cell = 1; total > 0 && cell <= BAR_WIDTH; cell++)
+        dw_buf_printf(&line, "%s%c%s", cell == 1 ? "[" : "", cell <= BAR_WIDTH * done / total ? '#' : '.',
+                      cell == BAR_WIDTH ? "] " : "");
+    dw_buf_puts(&line, message);
+    fprintf(stderr, "\r\033[K%.*s", LINE_WIDTH, line.data ? dw_printable(line.data, "") : "");
 }
 
 static json_t *ask_op(const invocation *in, const char *op, const json_t *args, dw_error *err)

@@ -6,6 +6,7 @@
 typedef enum {
     OPTION_AS,
     OPTION_AT,
+    OPTION_SINCE,
     OPTION_REASON,
     OPTION_FOR,
     OPTION_EXPECTED,

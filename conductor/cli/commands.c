@@ -5,6 +5,8 @@
 #include "conductor/server/conductor.h"
 #include "libdw/bus/state.h"
 
+enum { MOST_REPLAYED_DAYS = 366 };
+
 /* Never an argument, which others could see in the process list. */
 static const char *read_token(const char *person)
 {
@@ -31,14 +33,25 @@ static json_t *run_plainly(const invocation *in, dw_error *err)
     return ask(in, args, err);
 }
 
+/* An option that was not given leaves 0. */
+static bool read_time(const char *text, const char *option, int64_t *time, dw_error *err)
+{
+    if (text && !dw_time_parse(text, time, err))
+        return dw_fail(err, DW_E_USAGE, "%s: %s", option, err->message);
+    return !text || *time > 0 || dw_fail(err, DW_E_USAGE, "%s must be after 1970", option);
+}
+
 static json_t *run_check(const invocation *in, dw_error *err)
 {
-    int64_t at = 0;
-    if (in->options[OPTION_AT] && !dw_time_parse(in->options[OPTION_AT], &at, err))
-        return dw_fail(err, DW_E_USAGE, "--at: %s", err->message);
-    if (in->options[OPTION_AT] && at <= 0)
-        return dw_fail(err, DW_E_USAGE, "--at must be after 1970");
-    json_auto_t *args = json_pack("{s:I}", "at", (json_int_t)at);
+    int64_t at = 0, since = 0;
+    if (!read_time(in->options[OPTION_AT], "--at", &at, err) ||
+        !read_time(in->options[OPTION_SINCE], "--since", &since, err))
+        return NULL;
+    int64_t span = (at ? at : dw_now()) - since;
+    if (since && (span <= 0 || span > MOST_REPLAYED_DAYS * DW_DAY))
+        return dw_fail(err, DW_E_USAGE, "--since must be before %s, by at most %d days", at ? "--at" : "now",
+                       MOST_REPLAYED_DAYS);
+    json_auto_t *args = DW_JSON({ "at", json_integer(at) }, { "since", json_integer(since) });
     return ask(in, args, err);
 }
 
@@ -107,8 +120,8 @@ const command commands[] = {
       show_stopped },
     { "shutdown", "", 0, "Stop the conductor and its workers", run_shutdown, show_stopped },
     { "status", "", 0, "Show agents, connections, incidents and waiting approvals", run_plainly, show_status },
-    { "check", "", TAKES(OPTION_AT), "Check every monitor now, diagnose, and verify fixes", run_check, show_check,
-      judge_check },
+    { "check", "", TAKES(OPTION_AT) | TAKES(OPTION_SINCE), "Check every monitor now, diagnose, and verify fixes",
+      run_check, show_check, judge_check },
     { "incidents", "[ID]", 0, "List incidents, or show one", run_plainly, show_incidents },
     { "proposals", "[ID]", 0, "List proposals, or show one", run_plainly, show_proposals },
     { "approve", "ID", DECISION, "Approve a proposal", run_plainly, show_decision },

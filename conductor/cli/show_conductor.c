@@ -21,7 +21,14 @@ static void show_agent(const json_t *agent)
 
 static void show_connection(const json_t *connection)
 {
-    page_line("  %-20s %s", text_of(connection, "name"), text_of(connection, "type"));
+    const json_t *budget = dw_json_get(connection, "budget");
+    dw_auto(dw_buf) spent = { 0 };
+    if (budget)
+        dw_buf_printf(
+            &spent, "%s of %s spent today, queries: %s%s", dw_duration_text(dw_json_int(budget, "spentMs")).text,
+            dw_duration_text(dw_json_int(budget, "limitMs")).text, dw_figure(dw_json_num(budget, "queries")).text,
+            dw_json_int(budget, "leftMs") ? "" : "; OVER BUDGET");
+    page_line("  %-20s %-9s %s", text_of(connection, "name"), text_of(connection, "type"), dw_buf_str(&spent));
 }
 
 static void show_domain(const json_t *domain)
@@ -38,6 +45,8 @@ static void show_warning(const json_t *warning)
 static void show_checked(const json_t *monitor)
 {
     page_line("  %-10s %s", text_of(monitor, "status"), text_of(monitor, "name"));
+    dw_json_each(note, dw_json_get(monitor, "notes"))
+        page_paragraph("               ", "%s", json_string_value(note));
 }
 
 static void show_unchecked(const json_t *failure)
@@ -72,8 +81,29 @@ void show_status(const json_t *status)
     show_section("Warnings", dw_json_get(status, "warnings"), show_warning);
 }
 
+static void show_caught(const json_t *episode)
+{
+    dw_autofree char *lead = dw_format("  %s  ", time_of(episode, "from").text);
+    dw_autofree char *lasted = dw_format("; it lasted %d buckets", (int)dw_json_int(episode, "buckets"));
+    page_paragraph(lead, "%s%s", text_of(episode, "summary"), dw_json_int(episode, "buckets") > 1 ? lasted : "");
+}
+
+static void show_replay(const json_t *report)
+{
+    page_line("Replayed from %s to %s; nothing was stored.", time_of(report, "since").text, time_of(report, "at").text);
+    show_section("Monitors", dw_json_get(report, "checked"), show_checked);
+    show_section("Could not be checked", dw_json_get(report, "unchecked"), show_unchecked);
+    show_section("Would have been caught", dw_json_get(report, "caught"), show_caught);
+    if (!json_array_size(dw_json_get(report, "caught")))
+        puts("\nNothing would have been caught.");
+}
+
 void show_check(const json_t *report)
 {
+    if (dw_json_get(report, "since") && !dw_json_get(report, "skipped")) {
+        show_replay(report);
+        return;
+    }
     const json_t *incidents = dw_json_get(report, "incidents");
     if (dw_json_str(report, "skipped"))
         page_line("Nothing was checked: %s.", text_of(report, "skipped"));

@@ -166,5 +166,6 @@ bool conductor_run(const dw_config *config, bool on_demand, dw_error *err)
     report_start(&c, started ? NULL : err);
     authority_cleanup(&c.authority);
     dw_store_cleanup(&c.authority.ledger);
+    dw_store_cleanup(&c.accounts);
     return started;
 }

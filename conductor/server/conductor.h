@@ -16,6 +16,7 @@ typedef struct conductor {
     int ready_fd;      /* to whoever started it on demand; -1 once they were told */
     int64_t last_busy; /* monotonic */
     authority authority;
+    dw_store *accounts; /* of the budgets; opened on first use */
 
     uv_loop_t loop;
     uv_prepare_t before_sleep;
@@ -41,6 +42,10 @@ bool conductor_makes_way(conductor *c);
 
 /* ops.c */
 void ops_serve(conductor *c, request *r, const json_t *message);
+/* budget.c. Today's {limitMs, spentMs, leftMs, queries} of a warehouse connection, and the workers' two ops. */
+json_t *budget_of(conductor *c, const char *connection, dw_error *err);
+void budget_ask(request *r);
+void budget_charge(request *r);
 /* status.c */
 json_t *status_report(conductor *c, dw_error *err);
 /* An asset's domain, and the recent incidents that began in it or reached it. */

@@ -68,6 +68,8 @@ static const struct op {
     { "pulse", WORKERS, .serve = router_pulse },
     { "progress", WORKERS, .serve = router_progress },
     { "call", WORKERS, .serve = gate_call },
+    { "budget", WORKERS, .serve = budget_ask },
+    { "charge", WORKERS, .serve = budget_charge },
     { "confirm_grant", WORKERS, confirm_grant },
     { "symptoms_waiting", "dw-quality", .serve = serve_symptom_event },
     { "asset_summary", WORKERS, asset_summary },

@@ -12,8 +12,9 @@ typedef struct pass {
     conductor *conductor;
     request *request; /* NULL if nobody waits for it */
     int64_t at;       /* 0 means the time at which it starts */
+    int64_t since;    /* of a replay, which changes nothing; else 0 */
     json_t *monitors; /* their places in the config */
-    json_t *report;   /* {checked, unchecked, skipped?} */
+    json_t *report;   /* {checked, unchecked, skipped?, caught?} */
     size_t stage;
     json_t *calls; /* the stage's: [{subject, args, monitor?}] */
     size_t started, ended;
@@ -50,6 +51,16 @@ static json_t *plan_measuring(pass *p, DW_UNUSED dw_error *err)
     return calls;
 }
 
+static json_t *plan_replaying(pass *p, DW_UNUSED dw_error *err)
+{
+    json_t *calls = json_array();
+    dw_json_each(monitor, dw_config_get(p->conductor->config, "monitors"))
+        json_array_append_new(calls,
+                              json_pack("{s:O, s:{s:O, s:I, s:I}}", "subject", dw_json_get(monitor, "table"), "args",
+                                        "monitor", monitor, "since", (json_int_t)p->since, "at", (json_int_t)p->at));
+    return calls;
+}
+
 static json_t *plan_verifying(pass *p, dw_error *err)
 {
     json_auto_t *incidents = incidents_unresolved(&p->conductor->authority, err);
@@ -71,18 +82,34 @@ static json_t *plan_diagnosing(pass *p, DW_UNUSED dw_error *err)
 static const struct stage {
     json_t *(*plan)(pass *p, dw_error *err);
     const char *agent, *tool, *doing;
+    bool of_replay;
 } stages[] = {
     { plan_snapshots, "dw-schema", "take_snapshots", "reading" },
     { plan_measuring, "dw-quality", "check_monitor", "checking" },
     { plan_verifying, "dw-incidents", "verify_incident", "verifying" },
     { plan_diagnosing, "dw-incidents", "investigate", "running" },
+    { plan_replaying, "dw-quality", "replay_monitor", "replaying", .of_replay = true },
 };
 
-static void note_unchecked(pass *p, const char *subject, const char *why)
+static void add_unchecked(pass *p, json_t *failure)
 {
-    dw_log("could not check %s: %s", subject, why);
-    json_array_append_new(dw_json_get(p->report, "unchecked"),
-                          json_pack("{s:o, s:o}", "subject", dw_json_text(subject), "reason", dw_json_text(why)));
+    dw_log("could not check %s: %s", dw_json_str_or(failure, "subject", ""), dw_json_str_or(failure, "reason", ""));
+    json_array_append(dw_json_get(p->report, "unchecked"), failure);
+}
+
+static void note_unchecked(pass *p, const char *subject, const dw_error *why)
+{
+    json_auto_t *failure = DW_JSON({ "subject", dw_json_text(subject) }, { "reason", dw_json_text(why->message) },
+                                   { "status", dw_json_text(why->code == DW_E_TIMEOUT ? "over_budget" : "unchecked") });
+    add_unchecked(p, failure);
+}
+
+static void insert_in_order(json_t *caught, json_t *episode)
+{
+    size_t place = json_array_size(caught);
+    while (place && dw_json_int(json_array_get(caught, place - 1), "from") > dw_json_int(episode, "from"))
+        place--;
+    json_array_insert(caught, place, episode);
 }
 
 static void advance(pass *p);
@@ -92,9 +119,11 @@ static void on_call_end(job *j, json_t *result, const dw_error *err)
     pass *p = j->ctx;
     json_auto_t *outcome = result;
     if (!outcome)
-        note_unchecked(p, dw_json_str(j->call, "subject"), err->message);
+        note_unchecked(p, dw_json_str(j->call, "subject"), err);
     dw_json_each(failure, dw_json_get(outcome, "unchecked"))
-        note_unchecked(p, dw_json_str_or(failure, "subject", ""), dw_json_str_or(failure, "reason", ""));
+        add_unchecked(p, failure);
+    dw_json_each(episode, dw_json_get(outcome, "caught"))
+        insert_in_order(dw_json_get(p->report, "caught"), episode);
     json_array_extend(dw_json_get(p->report, "checked"), dw_json_get(outcome, "checked"));
     if (dw_json_get(j->call, "monitor") && (!outcome || json_array_size(dw_json_get(outcome, "unchecked")))) {
         int64_t *due = &p->conductor->due[dw_json_int(j->call, "monitor")];
@@ -111,9 +140,13 @@ static void start_calls(pass *p)
         json_t *call = json_incref(json_array_get(p->calls, p->started++));
         dw_json_set_str(call, "tool", stage->tool);
         router_submit(&(job){ agent_named(p->conductor, stage->agent, &(dw_error){ 0 }), call, NULL, on_call_end, p });
-        dw_autofree char *progress = dw_format("%s %s", stage->doing, dw_json_str(call, "subject"));
-        if (p->request)
-            request_progress(p->request, progress);
+    }
+    /* The command line draws a leading fraction as a bar. */
+    const char *oldest = dw_json_str(json_array_get(p->calls, p->ended), "subject");
+    if (p->request && oldest) {
+        dw_autofree char *progress =
+            dw_format("%zu/%zu %s %s", p->ended, json_array_size(p->calls), stage->doing, oldest);
+        request_progress(p->request, progress);
     }
 }
 
@@ -124,10 +157,11 @@ static bool may_begin(pass *p)
     dw_error err;
     int64_t last = 0, now = dw_now();
     if (!ledger_get_mark(a->ledger, LAST_PASS, &last, &err)) {
-        note_unchecked(p, "the pass", err.message);
+        note_unchecked(p, "the pass", &err);
         return false;
     }
-    const char *skipped = p->at > now                                  ? "that time is in the future"
+    const char *skipped = DW_MAX(p->at, p->since) > now                ? "that time is in the future"
+                          : p->since                                   ? NULL
                           : p->at && p->at < last                      ? "that time is before the last pass"
                           : authority_highest_level(a) < LEVEL_OBSERVE ? "every domain is at L0"
                                                                        : NULL;
@@ -135,8 +169,8 @@ static bool may_begin(pass *p)
     dw_json_set_int(p->report, "at", p->at);
     if (skipped)
         dw_json_set_str(p->report, "skipped", skipped);
-    else if (json_array_size(p->monitors) && !ledger_set_mark(a->ledger, LAST_PASS, p->at, &err))
-        note_unchecked(p, "the pass", err.message);
+    else if (!p->since && json_array_size(p->monitors) && !ledger_set_mark(a->ledger, LAST_PASS, p->at, &err))
+        note_unchecked(p, "the pass", &err);
     return !skipped;
 }
 
@@ -151,7 +185,8 @@ static void finish(pass *p)
     conductor *c = p->conductor;
     dw_error err;
     if (p->request) {
-        bool ok = json_object_set_new(p->report, "incidents", incidents_unresolved(&c->authority, &err)) == 0;
+        bool ok =
+            p->since || json_object_set_new(p->report, "incidents", incidents_unresolved(&c->authority, &err)) == 0;
         request_answer(p->request, ok ? json_incref(p->report) : NULL, &err);
     }
     TAILQ_REMOVE(&c->passes, p, link);
@@ -165,9 +200,11 @@ static void finish(pass *p)
 static void advance(pass *p)
 {
     for (; p->stage < DW_COUNT(stages); p->stage++) {
+        if (stages[p->stage].of_replay != (p->since != 0))
+            continue;
         dw_error err;
         if (!p->calls && !(p->calls = stages[p->stage].plan(p, &err)))
-            note_unchecked(p, "the pass", err.message);
+            note_unchecked(p, "the pass", &err);
         start_calls(p);
         if (p->ended < json_array_size(p->calls))
             return;
@@ -183,10 +220,18 @@ static void forget_request(request *r)
     ((pass *)r->keeper)->request = NULL;
 }
 
-static void enqueue(conductor *c, request *r, int64_t at, json_t *monitors)
+static void enqueue(conductor *c, request *r, json_t *monitors)
 {
     pass *p = dw_alloc(1, sizeof *p);
-    *p = (pass){ c, r, at, monitors, json_pack("{s:[], s:[]}", "checked", "unchecked") };
+    const json_t *args = r ? request_args(r) : NULL;
+    *p = (pass){ c,
+                 r,
+                 dw_json_int(args, "at"),
+                 dw_json_int(args, "since"),
+                 monitors,
+                 json_pack("{s:[], s:[]}", "checked", "unchecked") };
+    if (p->since)
+        json_object_update_new(p->report, DW_JSON({ "since", json_integer(p->since) }, { "caught", json_array() }));
     if (r) {
         r->keeper = p;
         r->on_abandon = forget_request;
@@ -202,7 +247,7 @@ void passes_check(request *r)
     json_t *all = json_array();
     for (size_t place = 0; monitor_at(c, place); place++)
         json_array_append_new(all, json_integer((json_int_t)place));
-    enqueue(c, r, dw_json_int(request_args(r), "at"), all);
+    enqueue(c, r, all);
 }
 
 void passes_run_schedule(conductor *c)
@@ -221,7 +266,7 @@ void passes_run_schedule(conductor *c)
         json_array_append_new(due, json_integer((json_int_t)place));
     }
     if (json_array_size(due))
-        enqueue(c, NULL, 0, dw_take(due));
+        enqueue(c, NULL, dw_take(due));
 }
 
 void passes_follow_up(conductor *c)
@@ -229,7 +274,7 @@ void passes_follow_up(conductor *c)
     /* One that has not begun will see this event's cause too. */
     const pass *first = TAILQ_FIRST(&c->passes);
     for (const pass *p = first ? TAILQ_NEXT(first, link) : NULL; p; p = TAILQ_NEXT(p, link))
-        if (!p->at)
+        if (!p->at && !p->since)
             return;
-    enqueue(c, NULL, 0, json_array());
+    enqueue(c, NULL, json_array());
 }

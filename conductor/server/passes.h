@@ -4,7 +4,7 @@
 
 #include "conductor/server/requests.h"
 
-/* The `check` op: every monitor, answered when the pass is over. */
+/* The `check` op: every monitor, answered when the pass is over. With `since`, it is a replay. */
 void passes_check(request *r);
 /* Starts a pass over the monitors that are due. */
 void passes_run_schedule(struct conductor *c);

@@ -54,6 +54,26 @@ static void report_progress(void *ctx, const char *message)
     json_decref(dw_bus_ask(l->bus, "progress", args, NULL, &ignored));
 }
 
+static bool ask_budget(void *ctx, const char *connection, int64_t *left, dw_error *err)
+{
+    json_auto_t *args = DW_JSON({ "connection", dw_json_text(connection) });
+    json_auto_t *budget = dw_bus_ask(((lane *)ctx)->bus, "budget", args, NULL, err);
+    *left = dw_json_int(budget, "leftMs");
+    return budget;
+}
+
+static void charge_budget(void *ctx, const char *connection, int64_t duration)
+{
+    dw_error err;
+    json_auto_t *args = DW_JSON({ "connection", dw_json_text(connection) }, { "ms", json_integer(duration) });
+    json_auto_t *charged = dw_bus_ask(((lane *)ctx)->bus, "charge", args, NULL, &err);
+    if (!charged)
+        dw_log("a query was not counted in the budget of %s: %s", connection, err.message);
+}
+
+/* Every call's watch has it, so no handler can run a query past the budget. */
+static const dw_meter meter = { ask_budget, charge_budget };
+
 static json_t *failed(int64_t job, const dw_error *err)
 {
     return json_pack("{s:I, s:o}", "job", (json_int_t)job, "error", dw_error_to_json(err));
@@ -66,7 +86,7 @@ static json_t *run_job(lane *l, const json_t *job)
     take_up(l, id);
     dw_call call = {
         .config = l->worker->config,
-        .watch = { dw_monotonic() + dw_json_int(job, "timeout"), &l->cancelled, report_progress, l },
+        .watch = { dw_monotonic() + dw_json_int(job, "timeout"), &l->cancelled, report_progress, l, &meter },
         .grant = dw_json_get(job, "grant"),
         .bus = l->bus,
     };

@@ -5,12 +5,19 @@
 
 #include "libdw/base/clock.h"
 
+/* Who keeps the account of a connection's daily budget. Both take the watch's `ctx`. */
+typedef struct dw_meter {
+    bool (*ask)(void *ctx, const char *connection, int64_t *left, dw_error *err);
+    void (*charge)(void *ctx, const char *connection, int64_t duration);
+} dw_meter;
+
 /* Every member is optional, and so is the watch itself. */
 typedef struct dw_watch {
     int64_t deadline; /* monotonic */
     const atomic_bool *cancelled;
     void (*on_progress)(void *ctx, const char *message);
     void *ctx;
+    const dw_meter *meter;
 } dw_watch;
 
 /* Fails with DW_E_CANCELLED or DW_E_TIMEOUT once the work should stop. */

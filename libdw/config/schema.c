@@ -56,11 +56,14 @@ static bool finish_monitor(json_t *monitor, dw_error *err)
 static const dw_field text[] = { { .kind = DW_FIELD_TEXT } };
 static const dw_field person_name[] = { { .kind = DW_FIELD_TEXT, .refers = "people" } };
 
+#define QUERY_TIMEOUT "timeout", DW_FIELD_DURATION, .dflt = "5m", .least = 1
+#define DAILY_BUDGET "daily_budget", DW_FIELD_DURATION, .dflt = "4h"
+
 static const dw_field connection_types[] = {
     { "sqlite", DW_FIELD_RECORD,
-      FIELDS({ "type" }, { "path", .required = true }, { "timeout", DW_FIELD_DURATION, .dflt = "5m", .least = 1 }) },
+      FIELDS({ "type" }, { "path", .required = true }, { QUERY_TIMEOUT }, { DAILY_BUDGET }) },
     { "postgres", DW_FIELD_RECORD,
-      FIELDS({ "type" }, { "url", .required = true }, { "timeout", DW_FIELD_DURATION, .dflt = "5m", .least = 1 }) },
+      FIELDS({ "type" }, { "url", .required = true }, { QUERY_TIMEOUT }, { DAILY_BUDGET }) },
     { "airflow", DW_FIELD_RECORD,
       FIELDS({ "type" }, { "url", .required = true }, { "username" }, { "password" },
              { "timeout", DW_FIELD_DURATION, .dflt = "15s", .least = 1 }) },
@@ -114,6 +117,7 @@ static const dw_field monitor[] = {
     { "settle", DW_FIELD_DURATION },
     { "expected_by", DW_FIELD_DURATION, .least = DW_SECOND },
     { "every", DW_FIELD_DURATION, .dflt = "1d", .least = DW_SECOND },
+    { "budget", DW_FIELD_DURATION, .least = 1 },
     { "key", DW_FIELD_LIST, text },
     { "segment_by", DW_FIELD_LIST, text },
     { "metrics", DW_FIELD_MAP, text },

@@ -20,10 +20,22 @@ typedef bool dw_row_fn(void *ctx, json_t *row, dw_error *err);
     " > 100000000000000 then " count " / 1000000 when " count " > 100000000000 then " count " / 1000 else " count      \
     " end"
 
+/* How a column holds its times, which decides how a bound is written. */
+typedef enum {
+    DW_TIME_ANY,  /* text or a count, row by row */
+    DW_TIME_TEXT, /* ISO 8601, or the digits of a count */
+    DW_TIME_COUNT,
+    /* The rest are typed. */
+    DW_TIME_ZONED,
+    DW_TIME_LOCAL,
+    DW_TIME_DATE,
+} dw_time_form;
+
 typedef struct dw_column_kind {
     const char *type_pattern; /* a glob, in lower case */
     const char *kind;
     const char *seconds_sql; /* NULL if it cannot hold a time */
+    dw_time_form form;
 } dw_column_kind;
 
 typedef struct dw_driver {
@@ -33,6 +45,8 @@ typedef struct dw_driver {
     /* Refuses a second statement and any write. Rows stream, so memory stays bounded. */
     bool (*query)(void *connection, const dw_query *query, dw_row_fn *on_row, void *ctx, dw_error *err);
     void (*close)(void *connection);
+    /* As dw_warehouse_changes(), of the table [schema, name]. */
+    json_t *(*changes)(dw_warehouse *warehouse, const json_t *table, dw_error *err);
 
     /* The dialect. In a template, {} stands for the operand. */
     const char *tables_sql;      /* schema, name; the tables that an unqualified name reaches come first */
@@ -40,10 +54,16 @@ typedef struct dw_driver {
     const dw_column_kind *kinds; /* the first match counts, and the last matches everything */
     const char *wall_sql;
     const char *sum_sql;
-    const char *retype_words; /* optional: between ALTER COLUMN c and the new type */
+    const char *bin_sql, *day_sql; /* for typed times: the start of a bucket of {n} seconds, and the local date */
+    const char *retype_words;      /* optional: between ALTER COLUMN c and the new type */
+    bool has_grouping_sets;
 } dw_driver;
 
 extern const dw_driver dw_sqlite_driver, dw_postgres_driver;
+
+/* A query of the warehouse's catalog. It reads no table, so the budget does not count it. */
+json_t *dw_warehouse_metadata(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err);
+const dw_column_kind *dw_column_kind_of(const dw_warehouse *warehouse, const json_t *column);
 
 struct dw_warehouse {
     const dw_driver *driver;

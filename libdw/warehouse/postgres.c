@@ -215,7 +215,7 @@ static bool run_query(void *connection, const dw_query *query, dw_row_fn *on_row
 {
     static const char configure[] =
         "select set_config('TimeZone', $1, true), set_config('statement_timeout', $2, true), "
-        "set_config('standard_conforming_strings', 'on', true)";
+        "set_config('standard_conforming_strings', 'on', true), set_config('jit', 'off', true)";
     session *s = connection;
     if (PQstatus(s->conn) != CONNECTION_OK && !dial(s, err))
         return false;
@@ -268,6 +268,41 @@ static void *connect_to(const dw_config *config, const json_t *settings, dw_erro
     return NULL;
 }
 
+/* Through views and partitions down to the tables, whose statistics count every row that is written. A standby has no
+ * such counts, and neither has a foreign table; a view that calls a function may change by itself. */
+static const char changes_sql[] =
+    "with recursive reached(oid) as ("
+    "  select c.oid from pg_class c join pg_namespace n on n.oid = c.relnamespace"
+    "  where n.nspname = $1 and c.relname = $2"
+    "  union select below.oid from reached, lateral ("
+    "    select inhrelid from pg_inherits where inhparent = reached.oid"
+    "    union all select d.refobjid from pg_rewrite r join pg_class v on v.oid = r.ev_class and v.relkind = 'v'"
+    "    join pg_depend d on d.classid = 'pg_rewrite'::regclass and d.objid = r.oid"
+    "    where r.ev_class = reached.oid and d.refclassid in ('pg_class'::regclass, 'pg_proc'::regclass)"
+    "  ) as below(oid)) "
+    "select bool_and(coalesce(c.relkind in ('r', 'p', 'm') or (c.relkind = 'v' and text !~* "
+    "         '\\m(now|age|random|timeofday|\\w+_timestamp)\\(|\\m(current_|localtime)'), false))"
+    "       and current_setting('track_counts')::boolean and not pg_is_in_recovery() as counted,"
+    "  bool_or(c.relkind = 'v') as derived, sum(pg_stat_get_tuples_inserted(c.oid)) as inserted,"
+    "  sum(pg_relation_size(c.oid)) as bytes,"
+    "  encode(sha256(convert_to(string_agg(concat_ws(' ', c.oid, c.relfilenode, pg_stat_get_tuples_updated(c.oid),"
+    "    pg_stat_get_tuples_deleted(c.oid), text), ',' order by c.oid), 'UTF8')), 'hex') as edits "
+    "from reached left join pg_class c using (oid), pg_get_viewdef(c.oid) as text";
+
+static json_t *find_changes(dw_warehouse *warehouse, const json_t *table, dw_error *err)
+{
+    json_auto_t *rows = dw_warehouse_metadata(warehouse, changes_sql, table, err);
+    const json_t *row = json_array_get(rows, 0);
+    if (!dw_json_int(row, "counted"))
+        return rows ? json_object() : NULL;
+    /* A session reports its counts up to ten seconds late, while the size shows an append at once. */
+    json_t *changes = DW_JSON({ "stamp", dw_json_format("%s %.0f %.0f", dw_json_str(row, "edits"),
+                                                        dw_json_num(row, "inserted"), dw_json_num(row, "bytes")) });
+    if (!dw_json_int(row, "derived"))
+        dw_json_copy_keys(changes, row, DW_LIST("edits", "inserted"));
+    return changes;
+}
+
 /* date_part() gives a float, and is several times faster than extract(), which gives a numeric. An infinite time
  * counts as none. */
 #define FROM_TIME(time)                                                                                                \
@@ -281,16 +316,17 @@ static const char from_text[] =
 
 static const dw_column_kind kinds[] = {
     { "*]", "other" },
-    { "timestamp*", "time", from_time },
-    { "date", "time", from_time },
-    { "text", "text", from_text },
-    { "character*", "text", from_text },
+    { "timestamp* with time zone", "time", from_time, DW_TIME_ZONED },
+    { "timestamp*", "time", from_time, DW_TIME_LOCAL },
+    { "date", "time", from_time, DW_TIME_DATE },
+    { "text", "text", from_text, DW_TIME_TEXT },
+    { "character*", "text", from_text, DW_TIME_TEXT },
     { "smallint", "number" },
-    { "integer", "number", from_number },
-    { "bigint", "number", from_number },
-    { "numeric*", "number", from_number },
+    { "integer", "number", from_number, DW_TIME_COUNT },
+    { "bigint", "number", from_number, DW_TIME_COUNT },
+    { "numeric*", "number", from_number, DW_TIME_COUNT },
     { "real", "number" },
-    { "double precision", "number", from_number },
+    { "double precision", "number", from_number, DW_TIME_COUNT },
     { "*", "other" },
 };
 
@@ -299,6 +335,8 @@ const dw_driver dw_postgres_driver = {
     .open = connect_to,
     .query = run_query,
     .close = disconnect,
+    .changes = find_changes,
+    .has_grouping_sets = true,
     .tables_sql = "select n.nspname as schema, c.relname as name "
                   "from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = c.relnamespace "
                   "where c.relkind in ('r', 'p', 'v', 'm', 'f') and n.nspname !~ '^(pg_|information_schema$)' "
@@ -312,6 +350,8 @@ const dw_driver dw_postgres_driver = {
                    "and a.attnum > 0 and not a.attisdropped order by a.attnum",
     .kinds = kinds,
     .wall_sql = "cast(date_part('epoch', cast(to_timestamp({}) as timestamp)) as bigint)",
+    .bin_sql = "date_bin('{n} seconds', cast({} as timestamptz), timestamptz 'epoch')",
+    .day_sql = "cast({} as date)",
     .sum_sql = "sum(cast({} as double precision))",
     .retype_words = "type",
 };

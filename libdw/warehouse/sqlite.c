@@ -1,9 +1,13 @@
 #include <sqlite3.h>
+#include <sys/stat.h>
 
+#include "libdw/base/file.h"
 #include "libdw/store/store.h"
 #include "libdw/warehouse/driver.h"
 
 enum { STEPS_BETWEEN_CHECKS = 20000, BUSY_RETRY_MS = 10 };
+/* Two writes this close may leave a file with the same time. */
+enum { FILE_CLOCK_TICK_MS = 10 };
 
 static void close_database(void *db)
 {
@@ -116,6 +120,27 @@ static bool run_query(void *db, const dw_query *query, dw_row_fn *on_row, void *
     return ok;
 }
 
+/* SQLite keeps no count for a table, so a change to the file is taken as one to every table. A view may read the clock
+ * and a virtual table anything, and neither shows in the file. */
+static json_t *find_changes(dw_warehouse *warehouse, const json_t *table, dw_error *err)
+{
+    static const char sql[] =
+        "select 1 from sqlite_master asked, sqlite_master other where asked.name = $2 and asked.rootpage = 0 and "
+        "other.rootpage = 0 and (other.type = 'table' or other.type = 'view' and (other.sql like '%''now''%' or "
+        "other.sql like '%current!_%' escape '!' or other.sql like '%date()%' or other.sql like '%time()%' or "
+        "other.sql like '%epoch()%' or other.sql like '%random%')) limit 1";
+    json_auto_t *unsteady = dw_warehouse_metadata(warehouse, sql, table, err);
+    if (!unsteady)
+        return NULL;
+    const char *path = sqlite3_db_filename(warehouse->connection, "main"), *log = sqlite3_filename_wal(path);
+    struct stat status;
+    log = stat(log, &status) == 0 && status.st_size ? log : path; /* a reader leaves an empty one */
+    if (json_array_size(unsteady) || DW_MAX(dw_file_time(path), dw_file_time(log)) > dw_now() - FILE_CLOCK_TICK_MS)
+        return json_object();
+    return DW_JSON({ "stamp", dw_json_format("%llx %llx", (unsigned long long)dw_file_stamp(path),
+                                             (unsigned long long)dw_file_stamp(log)) });
+}
+
 /* Any column can hold anything, so each value is read by its own type. 'utc' takes text without a zone as local.
  * SQLite reads an offset only as +02:00, while exports also write +02 and +0200. */
 static const char seconds_sql[] = "cast(case when typeof({}) <> 'text' then " DW_EPOCH_SQL(
@@ -142,6 +167,7 @@ const dw_driver dw_sqlite_driver = {
     .open = open_database,
     .query = run_query,
     .close = close_database,
+    .changes = find_changes,
     .tables_sql = "select 'main' as schema, name from sqlite_master "
                   "where type in ('table', 'view') and name not glob 'sqlite_*' order by name",
     .columns_sql = "select t.value as owner, c.name, lower(c.type) as type, c.\"notnull\" as required "

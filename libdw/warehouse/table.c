@@ -31,7 +31,7 @@ static json_t *list_under(json_t *object, const char *key)
 json_t *dw_warehouse_tables(dw_warehouse *warehouse, dw_error *err)
 {
     if (!warehouse->tables &&
-        (warehouse->tables = dw_warehouse_rows(warehouse, warehouse->driver->tables_sql, NULL, err))) {
+        (warehouse->tables = dw_warehouse_metadata(warehouse, warehouse->driver->tables_sql, NULL, err))) {
         warehouse->namesakes = json_object();
         dw_json_each(table, warehouse->tables) {
             dw_autofree char *key = in_lower_case(dw_json_str(table, "name"));
@@ -50,7 +50,7 @@ json_t *dw_warehouse_columns(dw_warehouse *warehouse, const char *schema, const 
             json_array_append(batch, json_array_get(names, done++));
         dw_autofree char *list = dw_json_dump(batch, 0);
         json_auto_t *params = json_pack("[s, s]", schema, list);
-        json_auto_t *rows = dw_warehouse_rows(warehouse, warehouse->driver->columns_sql, params, err);
+        json_auto_t *rows = dw_warehouse_metadata(warehouse, warehouse->driver->columns_sql, params, err);
         if (!rows)
             return NULL;
         dw_json_each(row, rows) {
@@ -95,7 +95,7 @@ static void *unknown_table(const dw_warehouse *warehouse, const char *schema, co
     return dw_nearest_advise(&nearest, "check that it was built, and that this role may see it", err);
 }
 
-static const dw_column_kind *kind_of(const dw_warehouse *warehouse, const json_t *column)
+const dw_column_kind *dw_column_kind_of(const dw_warehouse *warehouse, const json_t *column)
 {
     const dw_column_kind *kind = warehouse->driver->kinds;
     while (fnmatch(kind->type_pattern, dw_json_str_or(column, "type", ""), FNM_CASEFOLD) != 0)
@@ -119,7 +119,7 @@ json_t *dw_warehouse_table(dw_warehouse *warehouse, const char *schema, const ch
     json_t *columns = json_incref(list_under(described, dw_json_str(found, "name")));
     dw_json_each(column, columns) {
         dw_autofree char *quoted = dw_quote_name(dw_json_str(column, "name"));
-        dw_json_set_str(column, "kind", kind_of(warehouse, column)->kind);
+        dw_json_set_str(column, "kind", dw_column_kind_of(warehouse, column)->kind);
         dw_json_set_str(column, "sql", quoted);
     }
     dw_autofree char *quoted_schema = dw_quote_name(dw_json_str(found, "schema"));
@@ -161,7 +161,7 @@ char *dw_table_columns_sql(const json_t *table, const json_t *names, const char 
 
 char *dw_warehouse_seconds_sql(const dw_warehouse *warehouse, const json_t *column, dw_error *err)
 {
-    const char *template = kind_of(warehouse, column)->seconds_sql;
+    const char *template = dw_column_kind_of(warehouse, column)->seconds_sql;
     if (!template)
         return dw_fail(err, DW_E_CONFIG, "%s is of type %s, which holds no time; choose another time column",
                        dw_json_str(column, "name"), dw_json_str(column, "type"));

@@ -63,6 +63,11 @@ const char *dw_warehouse_dialect(const dw_warehouse *warehouse)
     return warehouse->driver->type;
 }
 
+bool dw_warehouse_has_grouping_sets(const dw_warehouse *warehouse)
+{
+    return warehouse->driver->has_grouping_sets;
+}
+
 static bool collect(void *rows, json_t *row, dw_error *err)
 {
     json_array_append_new(rows, row);
@@ -71,20 +76,56 @@ static bool collect(void *rows, json_t *row, dw_error *err)
     return true;
 }
 
-json_t *dw_warehouse_rows(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err)
+static void *over_budget(const dw_warehouse *warehouse, dw_error *err)
 {
-    dw_watch watch = dw_watch_within(warehouse->watch, warehouse->timeout);
+    return dw_fail(err, DW_E_TIMEOUT,
+                   "over budget: the connection %s has spent today's query time; wait for midnight, or raise its "
+                   "`daily_budget`",
+                   warehouse->name);
+}
+
+static json_t *run_within(dw_warehouse *warehouse, int64_t limit, const char *sql, const json_t *params, dw_error *err)
+{
+    dw_watch watch = dw_watch_within(warehouse->watch, limit);
     json_auto_t *rows = json_array();
     if (dw_watch_check(&watch, err) &&
         warehouse->driver->query(warehouse->connection, &(dw_query){ sql, params, &watch }, collect, rows, err))
         return dw_take(rows);
     if (err->code == DW_E_TIMEOUT && warehouse->watch && warehouse->watch->deadline == watch.deadline)
         dw_error_set(err, DW_E_TIMEOUT, "a query was stopped because its call timed out; ask for less at once");
+    else if (err->code == DW_E_TIMEOUT && limit < warehouse->timeout)
+        return over_budget(warehouse, err);
     else if (err->code == DW_E_TIMEOUT)
         dw_error_set(err, DW_E_TIMEOUT,
                      "a query timed out and was stopped; its limit is %s, the connection's `timeout`",
                      dw_duration_text(warehouse->timeout).text);
     return dw_wrap(err, "connection %s", warehouse->name);
+}
+
+json_t *dw_warehouse_metadata(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err)
+{
+    return run_within(warehouse, warehouse->timeout, sql, params, err);
+}
+
+json_t *dw_warehouse_rows(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err)
+{
+    const dw_meter *meter = warehouse->watch ? warehouse->watch->meter : NULL;
+    int64_t left = warehouse->timeout;
+    if (meter && !meter->ask(warehouse->watch->ctx, warehouse->name, &left, err))
+        return NULL;
+    if (left <= 0)
+        return over_budget(warehouse, err);
+    int64_t began = dw_monotonic();
+    json_t *rows = run_within(warehouse, DW_MIN(left, warehouse->timeout), sql, params, err);
+    if (meter)
+        meter->charge(warehouse->watch->ctx, warehouse->name, DW_MAX(dw_monotonic() - began, 1));
+    return rows;
+}
+
+json_t *dw_warehouse_changes(dw_warehouse *warehouse, const json_t *table, dw_error *err)
+{
+    json_auto_t *named = json_pack("[O, O]", dw_json_get(table, "schema"), dw_json_get(table, "name"));
+    return warehouse->driver->changes(warehouse, named, err);
 }
 
 json_t *dw_warehouse_row(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err)

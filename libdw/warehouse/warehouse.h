@@ -19,7 +19,11 @@ void dw_warehouse_cleanup(dw_warehouse **warehouse);
 /* As dbt names the adapter, and as the SQL parser takes it. */
 const char *dw_warehouse_dialect(const dw_warehouse *warehouse);
 
-/* Runs one query within the connection's timeout. $1, $2 ... take the strings and numbers of `params`, which may be
+/* Whether GROUP BY GROUPING SETS and grouping() work. */
+bool dw_warehouse_has_grouping_sets(const dw_warehouse *warehouse);
+
+/* Runs one query within the connection's timeout and what is left of its daily budget; past either, it fails with
+ * DW_E_TIMEOUT. $1, $2 ... take the strings and numbers of `params`, which may be
  * NULL. Rows come as objects keyed by column name. */
 json_t *dw_warehouse_rows(dw_warehouse *warehouse, const char *sql, const json_t *params, dw_error *err);
 /* The same for a query that gives exactly one row. */
@@ -35,6 +39,10 @@ json_t *dw_warehouse_columns(dw_warehouse *warehouse, const char *schema, const 
 /* Finds a table, in any letter case; `schema` may be NULL. Returns {schema, name, sql, columns: [{name, type, kind,
  * sql}]}, where `sql` is the quoted name, and `kind` is number, time, text, other, or any for an untyped column. */
 json_t *dw_warehouse_table(dw_warehouse *warehouse, const char *schema, const char *name, dw_error *err);
+/* What metadata tells of changes to such a table, or to the tables under a view: {stamp?, edits?, inserted?}. `stamp`
+ * differs after any change, and is missing if the warehouse cannot tell. Where appends can be told from the rest,
+ * `edits` differs after anything else, and `inserted` counts the appended rows. It may be some seconds behind. */
+json_t *dw_warehouse_changes(dw_warehouse *warehouse, const json_t *table, dw_error *err);
 /* A column of such a table, in any letter case. Borrowed. */
 json_t *dw_table_column(const json_t *table, const char *name, dw_error *err);
 /* The quoted names of several, between `separator`s, each followed by `suffix`. */
@@ -46,6 +54,13 @@ DW_ALLOCATES char *dw_quote_name(const char *name);
 /* SQL for a time column as whole epoch seconds, whether it holds timestamps, text, or a count since the epoch in
  * seconds, milliseconds, microseconds or nanoseconds. A time without a zone is in the config's. */
 char *dw_warehouse_seconds_sql(const dw_warehouse *warehouse, const json_t *column, dw_error *err);
+/* The SQL condition for such a column to be in [from, to), each rounded up to a second. The bounds are converted and
+ * the column is left bare, so that an index serves and partitions are pruned. */
+char *dw_warehouse_between_sql(const dw_warehouse *warehouse, const json_t *column, int64_t from, int64_t to,
+                               dw_error *err);
+/* SQL for the start of a time column's bucket, as a value that dw_warehouse_seconds_sql() reads like the column. It is
+ * much cheaper to group by than the seconds. NULL where the column's type has no such thing. */
+char *dw_warehouse_bin_sql(const dw_warehouse *warehouse, const json_t *column, int64_t bucket);
 /* SQL that shifts such seconds to the wall clock of the config's time zone. */
 DW_ALLOCATES char *dw_warehouse_wall_sql(const dw_warehouse *warehouse, const char *seconds);
 /* SQL for the sum of a column of kind number or any, as a floating-point number. */

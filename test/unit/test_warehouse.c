@@ -65,6 +65,35 @@ static void values_are_bound(DW_UNUSED void **state)
                params, "{'a':6,'b':9007199254740993,'c':0.25,'d':null,'e':1}");
 }
 
+static int64_t rows_between(dw_warehouse *w, const json_t *column, int64_t from, int64_t to)
+{
+    dw_autofree char *condition = dw_warehouse_between_sql(w, column, from, to, &err);
+    dw_autofree char *sql = dw_format("select count(*) as n from times where %s", condition);
+    json_auto_t *row = dw_warehouse_row(w, sql, NULL, &err);
+    expect(row, "%s: %s\n", sql, err.message);
+    return dw_json_int(row, "n");
+}
+
+static void bounds_take_in_their_start_and_leave_out_their_end(DW_UNUSED void **state)
+{
+    const int64_t time = INT64_C(1775469600) * DW_SECOND;
+    const struct {
+        int64_t from, to, rows;
+    } cases[] = {
+        { time, time + DW_SECOND, 1 },
+        { time - DW_DAY, time, 0 },
+        { time + DW_SECOND, time + DW_DAY, 0 },
+        { 0, INT64_MAX, 1 },
+        { 0, time, 0 },
+    };
+    dw_auto(dw_warehouse) *w = open_with(NULL);
+    json_auto_t *table = dw_warehouse_table(w, NULL, "times", &err);
+    dw_json_each(column, dw_json_get(table, "columns"))
+        for (size_t i = 0; i < DW_COUNT(cases); i++)
+            expect(rows_between(w, column, cases[i].from, cases[i].to) == cases[i].rows, "%s, case %zu\n",
+                   dw_json_str(column, "name"), i);
+}
+
 static void names_are_looked_up_and_quoted(DW_UNUSED void **state)
 {
     dw_auto(dw_warehouse) *w = open_with(NULL);
@@ -191,6 +220,7 @@ static int run_contract(const char *name, const char *leaky_sql)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_one_read_runs),
         cmocka_unit_test(values_are_bound),
+        cmocka_unit_test(bounds_take_in_their_start_and_leave_out_their_end),
         cmocka_unit_test(names_are_looked_up_and_quoted),
         cmocka_unit_test(many_tables_are_described_at_once),
         cmocka_unit_test(times_are_read_in_any_form),
