@@ -1,6 +1,8 @@
 #include "agents/dw-incidents/causes/causes.h"
 #include "agents/dw-incidents/diagnosis.h"
 
+typedef enum { REACHES_NOTHING, REACHES_A_MODEL, REACHES_A_JOB } reach_level;
+
 /* An orchestrator that is down does not hold up an incident. */
 static void add_next_run(inquiry *q, json_t *finding, json_t *entry)
 {
@@ -15,12 +17,17 @@ static void add_next_run(inquiry *q, json_t *finding, json_t *entry)
         finding_remark(finding, "The next run of %s is not known: %s.", dw_json_str(job, "id"), err.message);
 }
 
-static bool add_reach(inquiry *q, json_t *finding, const char *origin, dw_error *err)
+static bool add_reach(inquiry *q, json_t *finding, const json_t *origin, reach_level *harm, dw_error *err)
 {
-    const json_t *asset = inquiry_asset(q, origin, err);
-    const json_t *reach = asset ? dw_call_agent(q->call, "dw-context-catalog", "blast_radius_analysis",
-                                                json_pack("{s:s}", "assetId", origin), err)
-                                : NULL;
+    const json_t *asset = inquiry_asset(q, dw_json_str(origin, "asset"), err);
+    if (!asset)
+        return false;
+    /* A column that was dropped cannot be followed, but then the model that names it is an origin too. */
+    json_t *args =
+        json_pack("{s:O, s:O*}", "assetId", dw_json_get(origin, "asset"), "columnName", dw_json_get(origin, "column"));
+    const json_t *reach = dw_call_agent(q->call, "dw-context-catalog", "blast_radius_analysis", args, err);
+    if (!reach && err->code == DW_E_NOT_FOUND && dw_json_get(origin, "column"))
+        return true;
     if (!reach)
         return false;
     json_t *radius = dw_json_get(finding, "blastRadius"),
@@ -35,26 +42,37 @@ static bool add_reach(inquiry *q, json_t *finding, const char *origin, dw_error 
         json_array_append(radius, entry);
     }
     dw_json_each(warning, dw_json_get(reach, "warnings"))
-        finding_remark(finding, "A job may be missing from the blast radius: %s", json_string_value(warning));
-    if (dw_json_is(reach, "severity", "critical") && !dw_json_get(finding, "severity"))
-        dw_json_set_str(finding, "severity", "critical");
+        finding_remark(finding, "The blast radius may be incomplete: %s", json_string_value(warning));
+    bool is_harmless = is_landed(asset) && dw_json_is(reach, "severity", "low");
+    reach_level level = dw_json_is(reach, "severity", "critical") ? REACHES_A_JOB
+                        : is_harmless                             ? REACHES_NOTHING
+                                                                  : REACHES_A_MODEL;
+    *harm = DW_MAX(*harm, level);
     return true;
+}
+
+/* Repeated rows harm only the readers that count them, and a new value only those that look for the old. */
+static const json_t *origins_of(const json_t *finding)
+{
+    const cause *c = cause_of(finding);
+    bool by_reader = c && (c->effect == ADDS_ROWS || c == &enum_changed) && json_array_size(finding_damaged(finding));
+    return by_reader || finding_is_quiet(finding) ? finding_damaged(finding) : finding_origins(finding);
 }
 
 bool size_finding(inquiry *q, json_t *finding, dw_error *err)
 {
+    static const char *const severities[] = { "info", "high", "critical" };
     json_object_set_new(finding, "blastRadius", json_array());
-    /* With no known cause, the table that alarmed is the first that is known to be wrong. */
-    const json_t *origins =
-        cause_of(finding) ? finding_damaged(finding) : keep(q, json_pack("[O]", dw_json_get(finding, "cause")));
-    dw_json_each(origin, origins) {
-        if (add_reach(q, finding, dw_json_str(origin, "asset"), err))
+    reach_level harm = REACHES_NOTHING;
+    dw_json_each(origin, origins_of(finding)) {
+        if (add_reach(q, finding, origin, &harm, err))
             continue;
         if (dw_is_transient(err))
             return false;
         finding_remark(finding, "Its blast radius is unknown: %s", err->message);
+        harm = DW_MAX(harm, REACHES_A_MODEL);
     }
     if (!dw_json_get(finding, "severity"))
-        dw_json_set_str(finding, "severity", "high");
+        dw_json_set_str(finding, "severity", severities[harm]);
     return true;
 }

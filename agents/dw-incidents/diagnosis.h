@@ -6,6 +6,15 @@
 /* Finds the symptoms' causes, reports each finding to the conductor with its proposals, and returns the incidents. */
 json_t *diagnose(inquiry *q, const json_t *symptoms, dw_error *err);
 
+/* report.c. Opens the finding's incident or brings it up to date, files its proposals, and returns it. */
+json_t *report_finding(inquiry *q, json_t *finding, const json_t *unresolved, dw_error *err);
+
+/* silence.c */
+/* The symptoms that nobody has silenced. The rest get their `standing`, or leave `waiting` if they are to wait on. */
+json_t *unsilenced(inquiry *q, json_t *waiting, dw_error *err);
+/* Makes the finding info if it is like an incident that was marked as expected. */
+bool heed_expectations(inquiry *q, json_t *finding, dw_error *err);
+
 /* blast_radius.c. Sets the finding's blastRadius, and from it the severity, unless its cause has set that. */
 bool size_finding(inquiry *q, json_t *finding, dw_error *err);
 

@@ -1,57 +1,98 @@
 #include "agents/dw-incidents/figures.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
-enum { MOST_SUMS = 24 };
+#include "agents/dw-incidents/trail/columns.h"
+
+enum { MOST_SUMS = 24, MOST_COUNTS = 200 };
 
 static const char *relation(inquiry *q, const json_t *table, const char *instead)
 {
     return instead ? dw_arena_format(q->arena, "(\n%s\n)", instead) : dw_json_str(table, "sql");
 }
 
-/* A sum of identifiers, positions or times would tell a reader nothing. */
-static bool is_quantity(const json_t *column)
+/* [{figure, sql}] */
+static json_t *aggregates_of(inquiry *q, const json_t *table)
 {
-    static const char *const labels[] = { "id", "*_id", "*offset", "*lsn", "*ts_[mun]s", "*_at" };
-    for (size_t i = 0; i < DW_COUNT(labels); i++)
-        if (fnmatch(labels[i], dw_json_str(column, "name"), FNM_CASEFOLD) == 0)
-            return false;
-    return dw_json_is(column, "kind", "number") || dw_json_is(column, "kind", "any");
-}
-
-static json_t *summed_columns(inquiry *q, const json_t *table)
-{
-    json_t *summed = keep(q, json_array());
+    json_t *aggregates = keep(q, json_pack("[{s:s, s:s}]", "figure", "rows", "sql", "count(*)"));
+    size_t summed = 0, counted = 0;
+    dw_json_each(column, dw_json_get(table, "columns")) {
+        dw_autofree char *sum =
+            is_quantity(column) && summed++ < MOST_SUMS ? dw_warehouse_sum_sql(q->warehouse, column) : NULL;
+        if (sum)
+            json_array_append_new(aggregates,
+                                  DW_JSON({ "figure", dw_json_format("sum of %s", dw_json_str(column, "name")) },
+                                          { "sql", dw_json_text(sum) }));
+    }
     dw_json_each(column, dw_json_get(table, "columns"))
-        if (is_quantity(column) && json_array_size(summed) < MOST_SUMS)
-            json_array_append(summed, column);
-    return summed;
+        if (counted++ < MOST_COUNTS)
+            json_array_append_new(aggregates,
+                                  DW_JSON({ "figure", dw_json_format(FIGURE_FILLED "%s", dw_json_str(column, "name")) },
+                                          { "sql", dw_json_format("count(%s)", dw_json_str(column, "sql")) }));
+    return aggregates;
 }
 
 const char *figures_sql(inquiry *q, const json_t *table, const char *instead)
 {
-    const json_t *summed = summed_columns(q, table);
-    dw_auto(dw_buf) sums = { 0 };
-    for (size_t i = 0; i < json_array_size(summed); i++) {
-        dw_autofree char *sum = dw_warehouse_sum_sql(q->warehouse, json_array_get(summed, i));
-        dw_buf_printf(&sums, ", %s as s%zu", sum, i);
-    }
-    return dw_arena_format(q->arena, "select count(*) as n%s from %s as model", dw_buf_str(&sums),
-                           relation(q, table, instead));
+    const json_t *aggregates = aggregates_of(q, table);
+    dw_auto(dw_buf) list = { 0 };
+    for (size_t i = 0; i < json_array_size(aggregates); i++)
+        dw_buf_printf(&list, "%s%s as f%zu", i ? ", " : "", dw_json_str(json_array_get(aggregates, i), "sql"), i);
+    return dw_arena_format(q->arena, "select %s from %s as model", list.data, relation(q, table, instead));
 }
 
 json_t *figures_of(inquiry *q, const json_t *table, const char *instead, dw_error *err)
 {
-    const json_t *row = inquiry_probe(q, figures_sql(q, table, instead), err), *summed = summed_columns(q, table);
-    if (!row)
-        return NULL;
-    json_t *figures = keep(q, json_pack("{s:O}", "rows", dw_json_get(row, "n")));
-    for (size_t i = 0; i < json_array_size(summed); i++) {
-        const char *name = dw_arena_format(q->arena, "sum of %s", dw_json_str(json_array_get(summed, i), "name"));
-        json_object_set_new(figures, name, dw_json_number(dw_json_num(row, dw_arena_format(q->arena, "s%zu", i))));
-    }
+    const json_t *row = inquiry_probe(q, figures_sql(q, table, instead), err), *aggregates = aggregates_of(q, table);
+    json_t *figures = row ? keep(q, json_object()) : NULL;
+    for (size_t i = 0; row && i < json_array_size(aggregates); i++)
+        json_object_set_new(figures, dw_json_str(json_array_get(aggregates, i), "figure"),
+                            dw_json_number(dw_json_num(row, dw_arena_format(q->arena, "f%zu", i))));
     return figures;
+}
+
+void add_figure_evidence(inquiry *q, json_t *evidence, const json_t *table, const char *instead, const char *figure,
+                         const char *claim)
+{
+    const json_t *figures = figures_of(q, table, instead, &(dw_error){ 0 });
+    const char *aggregate = dw_json_str(dw_json_find(aggregates_of(q, table), "figure", figure), "sql");
+    add_evidence(
+        evidence,
+        dw_arena_format(q->arena, "select %s as figure from %s as model", aggregate, relation(q, table, instead)),
+        keep(q, json_pack("{s:O?}", "figure", dw_json_get(figures, figure))), "%s: %s (%s)", claim,
+        FIGURE(figures, figure), figure);
+}
+
+const json_t *columns_in_both(inquiry *q, const json_t *table, const char *query, dw_error *err)
+{
+    /* One row of nulls, which tells the query's columns and none of its values. */
+    const char *sql = dw_arena_format(
+        q->arena, "select model.* from (select 1 as one) as one left join (\n%s\n) as model on 1 = 0", query);
+    json_t *row = inquiry_probe(q, sql, err), *narrowed = row ? keep(q, json_copy((json_t *)table)) : NULL,
+           *value = NULL;
+    json_t *columns = json_array();
+    const char *name = NULL;
+    json_object_foreach(row, name, value)
+        json_array_append(columns, dw_table_column(table, name, &(dw_error){ 0 }));
+    json_object_set_new(narrowed, "columns", columns);
+    return narrowed;
+}
+
+json_t *rows_at_odds(inquiry *q, const json_t *table, const json_t *names, const char *one, const char *other,
+                     dw_error *err)
+{
+    dw_autofree char *columns = dw_table_columns_sql(table, names, "", ", ", err);
+    if (!columns)
+        return NULL;
+    return inquiry_probe(
+        q,
+        dw_arena_format(
+            q->arena,
+            "select coalesce(sum(abs(balance)), 0) as at_odds from (select sum(dw_side) as balance from (\n"
+            "select %s, 1 as dw_side from (\n%s\n) as one\nunion all\nselect %s, -1 from (\n%s\n) as other\n"
+            ") as sides group by %s) as by_row",
+            columns, one, columns, other, columns),
+        err);
 }
 
 bool figures_lag(json_t *stored, const json_t *fresh, double least_share)

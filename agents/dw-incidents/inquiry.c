@@ -91,13 +91,31 @@ json_t *inquiry_table(inquiry *q, const json_t *asset, dw_error *err)
     return remember(q, "table", id, keep(q, table));
 }
 
+json_t *inquiry_scan(inquiry *q, const char *sql, dw_error *err)
+{
+    if (q->rationed && q->probes_made++ >= MOST_PROBES)
+        return dw_fail(err, DW_E_LIMIT, "the diagnosis has made its %d probes", MOST_PROBES);
+    return inquiry_warehouse(q, err) ? dw_warehouse_rows(q->warehouse, sql, NULL, err) : NULL;
+}
+
+json_t *inquiry_rows(inquiry *q, const char *sql, dw_error *err)
+{
+    /* A query that timed out would only do so again, for each further symptom. */
+    if (recall(q, "failure", sql))
+        return dw_error_from_json(recall(q, "failure", sql), err);
+    json_t *rows = recall(q, "probe", sql) ? recall(q, "probe", sql)
+                                           : remember(q, "probe", sql, keep(q, inquiry_scan(q, sql, err)));
+    if (!rows && err->code != DW_E_LIMIT)
+        remember(q, "failure", sql, keep(q, dw_error_to_json(err)));
+    return rows;
+}
+
 json_t *inquiry_probe(inquiry *q, const char *sql, dw_error *err)
 {
-    if (recall(q, "probe", sql))
-        return recall(q, "probe", sql);
-    return inquiry_warehouse(q, err)
-               ? remember(q, "probe", sql, keep(q, dw_warehouse_row(q->warehouse, sql, NULL, err)))
-               : NULL;
+    const json_t *rows = inquiry_rows(q, sql, err);
+    if (rows && json_array_size(rows) != 1)
+        return dw_fail(err, DW_E_QUERY, "a probe gave %zu rows, and not one", json_array_size(rows));
+    return json_array_get(rows, 0);
 }
 
 void add_evidence(json_t *evidence, const char *sql, json_t *result, const char *claim, ...)
@@ -106,8 +124,9 @@ void add_evidence(json_t *evidence, const char *sql, json_t *result, const char 
     va_start(args, claim);
     dw_autofree char *text = dw_vformat(claim, args);
     va_end(args);
-    json_array_append_new(evidence, json_pack("{s:o, s:o, s:O}", "claim", dw_json_text(text), "sql", dw_json_text(sql),
-                                              "result", result));
+    if (!dw_json_find(evidence, "claim", text))
+        json_array_append_new(evidence, json_pack("{s:o, s:o, s:O}", "claim", dw_json_text(text), "sql",
+                                                  dw_json_text(sql), "result", result));
 }
 
 bool add_check(json_t *checks, const char *check, const json_t *asset, bool passed, const char *detail, ...)

@@ -2,9 +2,13 @@
  * functions return lives in the call's arena, unless they say otherwise. */
 #pragma once
 
+#include "libdw/base/vector.h"
 #include "libdw/dbt/asset.h"
 #include "libdw/tool/tool.h"
 #include "libdw/warehouse/warehouse.h"
+
+/* For the search for causes, in one diagnosis. Trials and rehearsals come on top. */
+enum { MOST_PROBES = 200 };
 
 typedef struct inquiry {
     dw_call *call;
@@ -12,6 +16,9 @@ typedef struct inquiry {
     int64_t at;
     dw_warehouse *warehouse; /* opened on first use */
     json_t *known;
+    struct profile *profiles;
+    bool rationed; /* queries count against MOST_PROBES */
+    int probes_made;
 } inquiry;
 
 /* Judges as of the arguments' `at`, or of now. */
@@ -35,8 +42,11 @@ dw_warehouse *inquiry_warehouse(inquiry *q, dw_error *err);
 json_t *inquiry_table(inquiry *q, const json_t *asset, dw_error *err);
 /* Runs an aggregate query of one row. */
 json_t *inquiry_probe(inquiry *q, const char *sql, dw_error *err);
+/* The same for any number of rows. Those of the second are owned, and not remembered. */
+json_t *inquiry_rows(inquiry *q, const char *sql, dw_error *err);
+json_t *inquiry_scan(inquiry *q, const char *sql, dw_error *err);
 
-/* {claim, sql, result} */
+/* {claim, sql, result}. A claim is made once. */
 void add_evidence(json_t *evidence, const char *sql, json_t *result, const char *claim, ...) DW_PRINTF(4, 5);
 /* {check, asset, passed, detail}. Returns `passed`. */
 bool add_check(json_t *checks, const char *check, const json_t *asset, bool passed, const char *detail, ...)

@@ -5,6 +5,9 @@
 #define SOURCE "source", DW_STRING, "The asset that it measures: a dbt name, a unique_id, or schema.table.", .min = 1
 #define TIMESTAMP "timestamp", DW_NUMBER, "Epoch milliseconds; now by default.", .min = 1, .max = 253402300799999
 #define INCIDENT_ID "incidentId", DW_STRING, "As `conductor incidents` lists it.", .required = true
+#define TYPES                                                                                                          \
+    .choices = DW_LIST("schema_change", "source_delay", "resource_exhaustion", "code_regression", "infrastructure",    \
+                       "quality_degradation")
 #define NO_EFFECT "Accepted, and has no effect."
 
 static const dw_arg monitor_args[] = {
@@ -32,9 +35,7 @@ static const dw_arg remediate_args[] = {
     { INCIDENT_ID },
     { "dryRun", DW_BOOLEAN, "Check, and record nothing." },
     { "confidence", DW_NUMBER, "Accepted, and grants nothing." },
-    { "incidentType", DW_STRING, NO_EFFECT,
-      .choices = DW_LIST("schema_change", "source_delay", "resource_exhaustion", "code_regression", "infrastructure",
-                         "quality_degradation") },
+    { "incidentType", DW_STRING, NO_EFFECT, TYPES },
     { "playbook", DW_STRING, "Accepted; the incident's own proposals are always the playbook.",
       .choices = DW_LIST("restart_task", "scale_compute", "apply_schema_migration", "switch_backup_source",
                          "backfill_data", "custom") },
@@ -45,6 +46,34 @@ static const dw_arg remediate_args[] = {
     { "rootCause", DW_STRING, NO_EFFECT, .max = 65536 },
     { "causalChain", DW_ARRAY, NO_EFFECT, .of = DW_ARGS({ .type = DW_OBJECT }) },
     { "affectedResources", DW_ARRAY, NO_EFFECT, .of = DW_ARGS({ .type = DW_STRING }) },
+    { 0 },
+};
+
+static const dw_arg fix_args[] = {
+    { INCIDENT_ID },
+    { "diff", DW_STRING, "A unified diff, with paths from the dbt project's folder.", .required = true, .min = 1,
+      .max = 256 * 1024 },
+    { "reason", DW_STRING, "Why it fixes the incident, for the person who approves it.", .required = true, .min = 1,
+      .max = 4096 },
+    { 0 },
+};
+
+static const dw_arg root_cause_args[] = {
+    { INCIDENT_ID },
+    { "maxDepth", DW_INTEGER, "How many steps of the chain to list.", .min = 1, .max = 1000, .dflt = "1000" },
+    { "incidentType", DW_STRING, NO_EFFECT, TYPES },
+    { "affectedResources", DW_ARRAY, NO_EFFECT, .of = DW_ARGS({ .type = DW_STRING }) },
+    { 0 },
+};
+
+static const dw_arg history_args[] = {
+    { "type", DW_STRING, TYPES },
+    { "severity", DW_STRING, .choices = DW_LIST("critical", "high", "medium", "low", "info") },
+    { "fromTimestamp", DW_NUMBER, "Opened at or after this time, in epoch milliseconds." },
+    { "toTimestamp", DW_NUMBER, "Opened at or before it." },
+    { "similarTo", DW_STRING, "An incident's id: only others with its cause, or in its asset." },
+    { "limit", DW_INTEGER, "How many to list; the figures cover all that match.", .min = 1, .max = 500, .dflt = "20" },
+    { "includeMTTRReport", DW_BOOLEAN, "Add the time to resolve, for each cause." },
     { 0 },
 };
 
@@ -71,6 +100,23 @@ static const dw_tool tools[] = {
       .timeout = DW_SCAN_TIMEOUT,
       .args = remediate_args,
       .handler = remediate },
+    { .name = "propose_fix",
+      .summary = "Submit your own dbt diff for an incident. It is rehearsed without running any Jinja, and filed for "
+                 "the owner to approve.",
+      .effect = DW_RECORD,
+      .timeout = DW_SCAN_TIMEOUT,
+      .args = fix_args,
+      .handler = propose_fix },
+    { .name = "get_root_cause",
+      .summary = "An incident's cause, the chain from it to the symptoms, and the queries that show it.",
+      .effect = DW_READ,
+      .args = root_cause_args,
+      .handler = get_root_cause },
+    { .name = "get_incident_history",
+      .summary = "Past and present incidents, newest first, with counts and times to resolve.",
+      .effect = DW_READ,
+      .args = history_args,
+      .handler = get_incident_history },
     { .name = "investigate",
       .summary = "Diagnose the symptoms that wait in dw-quality.",
       .effect = DW_RECORD,

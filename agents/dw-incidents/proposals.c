@@ -1,18 +1,33 @@
 #include "agents/dw-incidents/proposals.h"
 
-/* One that lapsed or failed is drafted anew. */
+/* Of our own. One that lapsed or failed is drafted anew. */
 static const json_t *filed_one(const json_t *filed, const char *kind)
 {
     dw_json_each(proposal, filed)
-        if (dw_json_is(proposal, "kind", kind) && !dw_json_is(proposal, "state", "expired") &&
-            !dw_json_is(proposal, "state", "failed"))
+        if (dw_json_is(proposal, "kind", kind) && !dw_json_bool(proposal, "submitted") &&
+            !dw_json_is(proposal, "state", "expired") && !dw_json_is(proposal, "state", "failed"))
             return proposal;
     return NULL;
+}
+
+/* A job that was recorded by hand is in no orchestrator that we know. */
+static json_t *hold_on_recorded(const json_t *entry)
+{
+    const char *name = dw_json_str(entry, "name"), *owner = dw_json_str(dw_json_get(entry, "owner"), "name");
+    return DW_JSON({ "kind", dw_json_text("hold") }, { "target", dw_json_text(dw_json_str(entry, "asset")) },
+                   { "title", dw_json_format("Hold %s until the data is right", name) },
+                   { "detail", dw_json_format("The job would act on wrong numbers: %s. It runs %s. Ask %s to pause it.",
+                                              dw_json_str(entry, "because"),
+                                              dw_json_str_or(entry, "schedule", "at times that are not known"),
+                                              owner ? owner : "its owner") },
+                   { "undo", dw_json_format("Release the hold: let %s run again.", name) });
 }
 
 static json_t *hold_on(const json_t *entry)
 {
     const char *dag = dw_json_str(dw_json_get(entry, "job"), "id");
+    if (!dag)
+        return hold_on_recorded(entry);
     dw_autofree char *when = dw_json_get(entry, "nextRun")
                                  ? dw_format("It runs next at %s.", dw_time_text(dw_json_int(entry, "nextRun")).text)
                              : dw_json_bool(entry, "paused") ? dw_strdup("It is paused at present; keep it so.")
@@ -27,7 +42,7 @@ static json_t *hold_on(const json_t *entry)
     return hold;
 }
 
-static const char *failures_of(inquiry *q, const json_t *checks)
+const char *failures_of(inquiry *q, const json_t *checks)
 {
     json_auto_t *details = json_array();
     dw_json_each(check, checks)
@@ -36,8 +51,24 @@ static const char *failures_of(inquiry *q, const json_t *checks)
     return dw_arena_text(q->arena, dw_json_join(details, "; "));
 }
 
+json_t *diff_proposal(const char *title, const char *lead, const char *diff, json_t *rehearsal, dw_error *err)
+{
+    json_t *text = json_string(diff);
+    if (!text)
+        return dw_fail(err, DW_E_UNSUPPORTED, "the model's file is not UTF-8");
+    return DW_JSON(
+        { "kind", dw_json_text("dbt_diff") }, { "title", dw_json_text(title) },
+        { "detail",
+          dw_json_format("%sApply this with `git apply` in the dbt project's folder, deploy it, and report it done.",
+                         lead) },
+        { "diff", text }, { "rehearsal", json_incref(rehearsal) },
+        { "undo", dw_json_text("Revert the diff: `git apply --reverse` in the dbt project's folder.") });
+}
+
 static json_t *draft_diff(inquiry *q, const cause *c, const json_t *finding, dw_error *err)
 {
+    if (dw_json_get(finding_facts(finding), "noDiff"))
+        return dw_fail(err, DW_E_UNSUPPORTED, "%s", dw_json_str(finding_facts(finding), "noDiff"));
     repair *repairs = finding_repairs(q, finding, err);
     if (!repairs)
         return NULL;
@@ -56,17 +87,9 @@ static json_t *draft_diff(inquiry *q, const cause *c, const json_t *finding, dw_
     if (!dw_json_bool(rehearsal, "passed"))
         return dw_fail(err, DW_E_REFUSED, "the diff failed its rehearsal: %s",
                        failures_of(q, dw_json_get(rehearsal, "checks")));
-    json_t *text = json_string(dw_buf_str(&diff));
-    if (!text)
-        return dw_fail(err, DW_E_UNSUPPORTED, "the model's file is not UTF-8");
     dw_autofree char *models = dw_json_join(names, " and ");
-    return DW_JSON(
-        { "kind", dw_json_text("dbt_diff") },
-        { "title", dw_json_format("%s %s%s", c->fix, models, merges ? ", and merge on its key" : "") },
-        { "detail",
-          dw_json_text("Apply this with `git apply` in the dbt project's folder, deploy it, and report it done.") },
-        { "diff", text }, { "rehearsal", json_incref(rehearsal) },
-        { "undo", dw_json_text("Revert the diff: `git apply --reverse` in the dbt project's folder.") });
+    return diff_proposal(dw_arena_format(q->arena, "%s %s%s", c->fix, models, merges ? ", and merge on its key" : ""),
+                         "", dw_buf_str(&diff), rehearsal, err);
 }
 
 /* The config's entry for what feeds a raw table. */
@@ -90,7 +113,8 @@ static json_t *draft_note(inquiry *q, const cause *c, const json_t *finding, dw_
         dw_json_get(feed, "connector") ? dw_format(" (connector %s)", dw_json_str(feed, "connector")) : dw_strdup("");
     return DW_JSON(
         { "kind", dw_json_text("note") }, { "to", dw_json_text(dw_json_str(feed, "owner")) },
-        { "title", dw_json_format("Tell whoever runs the feed of %s%s", dw_json_str(source, "name"), route) },
+        { "title", dw_json_format("Tell whoever %s %s%s", is_landed(source) ? "runs the feed of" : "owns",
+                                  dw_json_str(source, "name"), route) },
         { "detail", dw_json_format("%s %s", dw_json_str(dw_json_get(finding, "cause"), "summary"), c->advice) },
         { "undo", dw_json_text("A note changes nothing; correct it with another.") });
 }
@@ -114,9 +138,11 @@ static bool draft_fix(inquiry *q, const cause *c, const json_t *finding, const j
     if (outgrown && !dw_json_is(diff, "state", "pending"))
         return dw_fail(err, DW_E_REFUSED, "More models are damaged than %s patches; change them in the same way",
                        dw_json_str(diff, "id"));
-    if (c->repair && (!diff || outgrown) && !add_draft(drafts, draft_diff(q, c, finding, err), target))
+    if (c->fix && (!diff || outgrown) && !add_draft(drafts, draft_diff(q, c, finding, err), target))
         return dw_wrap(err, "No diff is offered");
-    if ((!filed_one(filed, "run_plan") || outgrown) && !add_draft(drafts, run_plan_draft(q, finding, err), target))
+    const char *awaited = c->fix ? "dbt_diff" : c->advice ? "note" : NULL;
+    if ((!filed_one(filed, "run_plan") || outgrown) &&
+        !add_draft(drafts, run_plan_draft(q, finding, finding_damaged(finding), awaited, err), target))
         return dw_wrap(err, "No run plan is offered");
     return true;
 }
@@ -125,16 +151,16 @@ json_t *proposals_draft(inquiry *q, json_t *finding, const json_t *filed, dw_err
 {
     json_t *drafts = keep(q, json_array());
     dw_json_each(entry, dw_json_get(finding, "blastRadius"))
-        if (dw_json_get(entry, "job"))
+        if (dw_json_is(entry, "type", "job"))
             json_array_append_new(drafts, hold_on(entry));
     const cause *c = cause_of(finding);
-    if (!c || !json_array_size(finding_damaged(finding)))
+    if (!c)
         return drafts;
-    if (!draft_fix(q, c, finding, filed, drafts, err)) {
+    if (json_array_size(finding_damaged(finding)) && !draft_fix(q, c, finding, filed, drafts, err)) {
         /* A query that takes too long will again; the holds must not wait for it. */
         if (dw_is_transient(err) && err->code != DW_E_TIMEOUT)
             return NULL;
         finding_remark(finding, "%s.", err->message);
     }
-    return json_array_append_new(drafts, draft_note(q, c, finding, err)) == 0 ? drafts : NULL;
+    return !c->advice || json_array_append_new(drafts, draft_note(q, c, finding, err)) == 0 ? drafts : NULL;
 }

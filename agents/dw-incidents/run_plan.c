@@ -3,6 +3,7 @@
 #include "agents/dw-incidents/figures.h"
 #include "agents/dw-incidents/fix/model_sql.h"
 #include "agents/dw-incidents/proposals.h"
+#include "agents/dw-incidents/trail/columns.h"
 
 /* The names go into a job's parameters, and from there often into a shell. */
 #define SAFE_IN_A_NAME "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
@@ -27,11 +28,11 @@ static bool count_lost(inquiry *q, const json_t *model, const json_t *key, doubl
 }
 
 /* Adds a sentence to `risks` if rebuilding the model cannot be undone, or that cannot be told. */
-static bool weigh(inquiry *q, const json_t *finding, const json_t *asset, json_t *risks, dw_error *err)
+static bool weigh(inquiry *q, const json_t *changed, const json_t *asset, json_t *risks, dw_error *err)
 {
     const char *id = dw_json_str(asset, "id"), *name = dw_json_str(asset, "name");
-    const json_t *model = inquiry_asset(q, id, err),
-                 *key = dw_json_get(dw_json_find(finding_damaged(finding), "asset", id), "key");
+    const json_t *model = inquiry_asset(q, id, err), *key = dw_json_get(dw_json_find(changed, "asset", id), "key");
+    key = key || !model ? key : declared_key(q, model);
     double lost = 0;
     bool counted = model && count_lost(q, model, key, &lost, err);
     if (!counted && dw_is_transient(err))
@@ -87,7 +88,6 @@ static const char *assign_job(inquiry *q, json_t *plan, const json_t *models, co
             plan,
             DW_JSON(
                 { "job", DW_JSON({ "connection", dw_json_text(connection) }, { "id", dw_json_text(dag) }) },
-                { "after", dw_json_text("dbt_diff") },
                 { "call",
                   DW_JSON({ "agent", dw_json_text("dw-connectors") }, { "tool", dw_json_text("trigger_airflow_dag") },
                           { "args", DW_JSON({ "connection", dw_json_text(connection) }, { "dagId", dw_json_text(dag) },
@@ -97,9 +97,9 @@ static const char *assign_job(inquiry *q, json_t *plan, const json_t *models, co
     return NULL;
 }
 
-json_t *run_plan_draft(inquiry *q, const json_t *finding, dw_error *err)
+json_t *run_plan_draft(inquiry *q, const json_t *finding, const json_t *changed, const char *awaited, dw_error *err)
 {
-    const json_t *downstream = inquiry_downstream(q, finding_damaged(finding), err);
+    const json_t *downstream = inquiry_downstream(q, changed, err);
     json_t *models = keep(q, json_array()), *names = keep(q, json_array()), *risks = keep(q, json_array());
     bool forbidden = false;
     dw_json_each(asset, downstream) {
@@ -115,7 +115,7 @@ json_t *run_plan_draft(inquiry *q, const json_t *finding, dw_error *err)
                 risks,
                 dw_json_format("%s has `full_refresh: false`, so dbt will not rebuild it; mend its rows by hand.",
                                dw_json_str(asset, "name")));
-        } else if (!weigh(q, finding, asset, risks, err)) {
+        } else if (!weigh(q, changed, asset, risks, err)) {
             return NULL;
         }
     }
@@ -126,23 +126,31 @@ json_t *run_plan_draft(inquiry *q, const json_t *finding, dw_error *err)
     dw_autofree char *warnings = dw_json_join(risks, " ");
     json_t *plan = json_pack("{s:s, s:O, s:b}", "kind", "run_plan", "models", names, "reversible", !*warnings);
     const char *dag = forbidden ? NULL : assign_job(q, plan, models, list);
+    if (dag)
+        json_object_set_new(plan, "after", dw_json_optional(awaited));
+    bool patched = dw_equal(awaited, "dbt_diff");
+    const char *once = patched   ? "the diff is reported done"
+                       : awaited ? "the note is reported done"
+                                 : "this is approved";
     dw_autofree char *how =
-        dag ? dw_format("Once the diff is reported done, the conductor queues the DAG %s, which must run them with "
-                        "--full-refresh.",
-                        dag)
-            : dw_format("Once the diff is deployed, run `dbt run --full-refresh --select %s`, and report this done.",
-                        list);
+        dag ? dw_format("Once %s, the conductor queues the DAG %s, which must run them with --full-refresh.", once, dag)
+            : dw_format("%s `dbt run --full-refresh --select %s`, and report this done.",
+                        patched ? "Once the diff is deployed, run" : "Then run", list);
+    const cause *c = cause_of(finding);
+    const char *first =
+        c && c->before_rebuild ? c->before_rebuild : "An ordinary run would keep an incremental model's old rows.";
     json_object_update_new(
         plan,
         DW_JSON({ "title",
                   dw_json_format("Rebuild %zu model%s, starting with %s%s", json_array_size(names),
                                  json_array_size(names) == 1 ? "" : "s", json_string_value(json_array_get(names, 0)),
                                  *warnings ? " (not reversible)" : "") },
-                { "detail", dw_json_format("%s%sIn this order: %s. %s %s", warnings, *warnings ? " " : "", list,
-                                           cause_of(finding)->before_rebuild, how) },
+                { "detail",
+                  dw_json_format("%s%sIn this order: %s. %s %s", warnings, *warnings ? " " : "", list, first, how) },
                 { "undo",
                   dw_json_text(
                       *warnings ? "Clone the incremental tables before you approve, and restore them from the clones."
-                                : "Revert the diff and run the same rebuild; the inputs hold all of the history.") }));
+                      : patched ? "Revert the diff and run the same rebuild; the inputs hold all of the history."
+                                : "None is needed: it changes no code, and the inputs hold all of the history.") }));
     return plan;
 }

@@ -8,19 +8,41 @@ json_t *monitor_metrics(dw_call *call, const json_t *args, dw_error *err)
     return json_incref(dw_call_agent(call, "dw-quality", "judge_points", json_incref((json_t *)args), err));
 }
 
+/* What dw-quality may learn from a symptom: nothing from a fault, and at once from one that the models withstand. */
+static const char *standing_of(const json_t *symptom, const json_t *incidents)
+{
+    const char *standing = "benign";
+    dw_json_each(incident, incidents) {
+        const cause *c = cause_of(incident);
+        bool has_it = false;
+        dw_json_each(own, dw_json_get(incident, "symptoms"))
+            has_it |= dw_json_int(own, "series") == dw_json_int(symptom, "series");
+        if (!has_it || !c || c == &no_pipeline_cause || dw_json_bool(finding_facts(incident), "expected"))
+            continue;
+        if (!finding_is_quiet(incident) || c->effect == REMOVES_ROWS)
+            return "fault";
+        standing = "accepted";
+    }
+    return standing;
+}
+
 json_t *investigate(dw_call *call, const json_t *args, dw_error *err)
 {
     dw_auto(inquiry) q = inquiry_begin(call, args);
     json_t *waiting = dw_call_agent(call, "dw-quality", "list_symptoms", NULL, err);
     if (!json_array_size(dw_json_get(waiting, "symptoms")))
         return waiting ? json_object() : NULL;
-    /* Acknowledged last: after a failure or a crash, the next pass finds them again. */
-    if (!diagnose(&q, dw_json_get(waiting, "symptoms"), err))
+    const json_t *loud = unsilenced(&q, dw_json_get(waiting, "symptoms"), err),
+                 *incidents = loud ? diagnose(&q, loud, err) : NULL;
+    if (!incidents)
         return NULL;
+    dw_json_each(symptom, loud)
+        dw_json_set_str(symptom, "standing", standing_of(symptom, incidents));
+    /* Acknowledged last: after a failure or a crash, the next pass finds them again. */
     return json_incref(dw_call_agent(call, "dw-quality", "acknowledge_symptoms", json_incref(waiting), err));
 }
 
-static json_t *incident_named(dw_call *call, const json_t *args, dw_error *err)
+json_t *incident_named(dw_call *call, const json_t *args, dw_error *err)
 {
     return dw_call_conductor(call, "incidents", json_pack("{s:O}", "id", dw_json_get(args, "incidentId")), err);
 }
@@ -66,7 +88,7 @@ static json_t *describe_diagnosis(const json_t *incidents, json_t *symptoms)
     const cause *found = cause_of(first);
     for (const cause *const *c = causes; *c; c++)
         dw_json_set_int(scores, (*c)->kind, *c == found);
-    const char *type = found ? found->type : "quality_degradation";
+    const char *type = incident_type(first);
     json_t *result = DW_JSON({ "incidentId", json_incref(dw_json_get(first, "id")) }, { "type", dw_json_text(type) },
                              { "incidentType", dw_json_text(type) }, { "confidence", json_integer(found != NULL) },
                              { "description", dw_json_text(dw_json_str(dw_json_get(first, "cause"), "summary")) },
@@ -75,7 +97,7 @@ static json_t *describe_diagnosis(const json_t *incidents, json_t *symptoms)
                              { "relatedIncidents", related }, { "enrichedSignals", json_incref(symptoms) },
                              { "classificationScores", scores });
     dw_json_copy_keys(result, first,
-                      DW_LIST("title", "severity", "state", "cause", "blastRadius", "proposals", "remarks"));
+                      DW_LIST("title", "severity", "state", "cause", "brief", "blastRadius", "proposals", "remarks"));
     return result;
 }
 

@@ -5,3 +5,8 @@
 dw_handler monitor_metrics, diagnose_incident, remediate;
 /* The conductor's, for its passes. */
 dw_handler investigate, verify_incident;
+dw_handler propose_fix;                          /* propose.c */
+dw_handler get_root_cause, get_incident_history; /* history.c */
+
+/* The one that the arguments' `incidentId` names. */
+json_t *incident_named(dw_call *call, const json_t *args, dw_error *err);

@@ -94,12 +94,29 @@ static bool check_symptoms(inquiry *q, const json_t *incident, json_t *verificat
     return rechecked;
 }
 
+/* Each further bucket of a shift adds to its incident, so that closes only once they have stopped for a while. */
+static void check_quiet(inquiry *q, const json_t *incident, json_t *checks)
+{
+    int64_t quiet_from = 0;
+    dw_json_each(symptom, dw_json_get(incident, "symptoms"))
+        quiet_from =
+            DW_MAX(quiet_from, symptom_window(symptom, q->at).to + DW_MAX(2 * symptom_bucket(symptom), DW_DAY));
+    json_auto_t *asset = json_pack("{s:s}", "id", finding_asset(incident));
+    add_check(checks, "it has passed", asset, q->at >= quiet_from, "%s",
+              q->at >= quiet_from ? "it did no harm, and has not shown again" : "it may still be going on");
+}
+
 json_t *verify(inquiry *q, const json_t *incident, dw_error *err)
 {
     json_t *verification = keep(q, json_pack("{s:[], s:[], s:[]}", "checks", "tolerated", "unverified")),
            *checks = dw_json_get(verification, "checks");
     const cause *c = cause_of(incident);
-    bool ok = (!c || c->verify(q, dw_json_get(incident, "facts"), checks, err)) &&
+    if (finding_is_quiet(incident) && c != &snapshot_reread) {
+        check_quiet(q, incident, checks);
+        json_object_set_new(verification, "tolerated", dw_json_pluck(dw_json_get(incident, "symptoms"), "summary"));
+        return verification;
+    }
+    bool ok = (!c || !c->verify || c->verify(q, dw_json_get(incident, "facts"), checks, err)) &&
               (!all_passed(checks) || check_rebuilt(q, incident, verification, err)) &&
               (!all_passed(checks) || check_symptoms(q, incident, verification, err));
     return ok ? verification : NULL;

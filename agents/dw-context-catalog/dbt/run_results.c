@@ -33,7 +33,7 @@ json_t *run_results_read(const char *path, dw_error *err)
     if (!rest)
         return NULL;
     const json_t *args = dw_json_get(rest, "args");
-    bool ran = false;
+    bool ran = !dw_json_get(args, "which");
     for (size_t i = 0; i < DW_COUNT(commands); i++)
         ran |= dw_json_is(args, "which", commands[i]);
     if (!ran || dw_json_bool(args, "empty"))

@@ -1,4 +1,5 @@
 /* Assets and their lineage, for other agents. */
+#include "agents/dw-context-catalog/store/store.h"
 #include "agents/dw-context-catalog/tools/tools.h"
 
 json_t *select_assets(dw_call *call, const json_t *args, dw_error *err)
@@ -43,16 +44,28 @@ static json_t *render_lineage(const lineage *l)
                                { "span", json_pack("[o, o]", render_count(e->span.start), render_count(e->span.end)) });
         json_array_append_new(e->output ? json_object_get(columns, e->output) : uses, render_role(read, e));
     }
-    return DW_JSON({ "inputs", inputs }, { "columns", columns }, { "uses", uses });
+    json_t *named = json_array();
+    dw_each(e, l->named)
+        json_array_append_new(
+            named, DW_JSON({ "asset", dw_json_text(e->from->node->id) }, { "column", dw_json_text(e->column) }));
+    return DW_JSON({ "inputs", inputs }, { "columns", columns }, { "uses", uses }, { "named", named });
+}
+
+static json_t *history_of(const dw_config *config, const asset *a, dw_error *err)
+{
+    dw_auto(memory) *m = memory_open(config, err);
+    return m ? code_history(m, a->node->id, err) : NULL;
 }
 
 json_t *describe_asset(dw_call *call, const json_t *args, dw_error *err)
 {
     dw_auto(graph) g = { 0 };
     asset *a = catalog_open_at(&g, call, args, err);
-    if (!a)
+    json_t *versions = a && dw_json_bool(args, "history") ? history_of(call->config, a, err) : NULL;
+    if (!a || (dw_json_bool(args, "history") && !versions))
         return NULL;
     json_t *result = render_asset(a);
+    json_object_set_new(result, "versions", versions);
     json_object_update_new(
         result, DW_JSON({ "rawCode", dw_json_optional(a->node->raw_code) },
                         { "compiledCode", dw_json_optional(a->node->compiled_code) },

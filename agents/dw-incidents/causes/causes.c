@@ -1,6 +1,25 @@
 #include "agents/dw-incidents/causes/causes.h"
 
-const cause *const causes[] = { &snapshot_reread, NULL };
+/* Of two that show alike, the more specific comes first. */
+const cause *const causes[] = {
+    &snapshot_reread,
+    &load_replayed,
+    &variant_column,
+    &nested_table,
+    &join_key_null,
+    &column_renamed,
+    &column_emptied,
+    &unit_change,
+    &source_stale,
+    &enum_changed,
+    &segment_stopped,
+    &code_change,
+    &join_fanout,
+    &orphan_keys,
+    &job_not_run,
+    &no_pipeline_cause,
+    NULL,
+};
 
 const cause *cause_of(const json_t *finding)
 {
@@ -10,35 +29,17 @@ const cause *cause_of(const json_t *finding)
     return *c;
 }
 
-json_t *finding_new(inquiry *q, const char *kind, const char *asset)
+const char *incident_type(const json_t *finding)
 {
-    return keep(q, DW_JSON({ "cause", DW_JSON({ "kind", dw_json_text(kind) }, { "asset", dw_json_text(asset) },
-                                              { "column", json_null() }, { "summary", dw_json_text("") },
-                                              { "evidence", json_array() }) },
-                           { "symptoms", json_array() }, { "remarks", json_array() },
-                           { "facts", DW_JSON({ "damaged", json_array() }) }));
-}
-
-json_t *finding_damaged(const json_t *finding)
-{
-    return dw_json_get(dw_json_get(finding, "facts"), "damaged");
-}
-
-void finding_remark(json_t *finding, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    dw_autofree char *remark = dw_vformat(format, args);
-    va_end(args);
-    dw_json_add(dw_json_get(finding, "remarks"), remark);
+    return cause_of(finding) ? cause_of(finding)->type : "quality_degradation";
 }
 
 repair *finding_repairs(inquiry *q, const json_t *finding, dw_error *err)
 {
     const cause *c = cause_of(finding);
-    if (!c || !c->repair)
-        return dw_fail(err, DW_E_UNSUPPORTED, "no change to a model mends this");
     size_t count = json_array_size(finding_damaged(finding));
+    if (!c || !c->repair || !count)
+        return dw_fail(err, DW_E_UNSUPPORTED, "no change to a model mends this");
     repair *repairs = dw_arena_alloc(q->arena, count + 1, sizeof *repairs);
     for (size_t i = 0; i < count; i++)
         if (!c->repair(q, json_array_get(finding_damaged(finding), i), &repairs[i], err) ||
@@ -47,10 +48,42 @@ repair *finding_repairs(inquiry *q, const json_t *finding, dw_error *err)
     return repairs;
 }
 
-void finding_rule_out(const json_t *finding, json_t *ruled_out)
+json_t *suspect_finding(const suspect *s, const cause *c, const char *column, window when)
 {
-    add_evidence(ruled_out, NULL, json_null(), "%s That does not account for this symptom.",
-                 dw_json_str(dw_json_get(finding, "cause"), "summary"));
-    dw_json_each(remark, dw_json_get(finding, "remarks"))
-        add_evidence(ruled_out, NULL, json_null(), "%s", json_string_value(remark));
+    json_t *finding = finding_new(s->q, c->kind, s->id);
+    dw_json_set_str(dw_json_get(finding, "cause"), "column", column);
+    finding_add_origin(finding, s->id, column);
+    if (when.to)
+        json_object_update_new(finding_facts(finding),
+                               DW_JSON({ "from", json_integer(when.from) }, { "to", json_integer(when.to) }));
+    return finding;
+}
+
+bool is_accounted_for(const suspect *s, const char *column)
+{
+    dw_json_each(finding, s->findings) {
+        dw_json_each(origin, finding_origins(finding)) {
+            const char *its = dw_json_str(origin, "column");
+            if (dw_json_is(origin, "asset", s->id) && (column ? dw_equal_fold(its, column) : !its) &&
+                windows_overlap(finding_window(finding), s->trail->when))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool accuse(const suspect *s, json_t *finding, dw_error *err)
+{
+    if (!finding_explains(s->trail, finding, err)) {
+        finding_rule_out(finding, s->trail->ruled_out);
+        return err->code == DW_OK;
+    }
+    dw_json_each(known, s->findings) {
+        if (!findings_agree(known, finding))
+            continue;
+        if (known != finding)
+            finding_take_in(known, finding);
+        return true;
+    }
+    return json_array_append(s->findings, finding) == 0;
 }

@@ -21,11 +21,6 @@ static json_t *uses_of(const json_t *model)
     return dw_json_get(dw_json_get(model, "lineage"), "uses");
 }
 
-static json_t *outputs_of(const json_t *model)
-{
-    return dw_json_get(dw_json_get(model, "lineage"), "columns");
-}
-
 const json_t *change_log_op(inquiry *q, const json_t *source, const json_t *table)
 {
     for (const char *const *pattern = op_names; *pattern; pattern++)
@@ -50,34 +45,6 @@ const char *change_log_order(const json_t *source, const json_t *table)
             if (is_like(column, *pattern))
                 return dw_json_str(column, "name");
     return dw_json_str(dw_table_column(table, dw_json_str_or(source, "loadedAtField", ""), &(dw_error){ 0 }), "name");
-}
-
-/* The one column that an output is a plain copy of. */
-static const json_t *origin_of(const json_t *sources)
-{
-    return json_array_size(sources) == 1 && dw_json_bool(json_array_get(sources, 0), "copied")
-               ? json_array_get(sources, 0)
-               : NULL;
-}
-
-const char *copied_from(const json_t *model, const char *output, const char *asset)
-{
-    const char *name = NULL;
-    json_t *sources = NULL;
-    json_object_foreach(outputs_of(model), name, sources)
-        if (dw_equal_fold(name, output) && dw_json_is(origin_of(sources), "asset", asset))
-            return dw_json_str(origin_of(sources), "column");
-    return NULL;
-}
-
-static const char *copied_to(const json_t *model, const char *asset, const char *column)
-{
-    const char *name = NULL;
-    json_t *sources = NULL;
-    json_object_foreach(outputs_of(model), name, sources)
-        if (reads(origin_of(sources), asset, column))
-            return name;
-    return NULL;
 }
 
 json_t *change_log_through(inquiry *q, const json_t *log, const json_t *model)

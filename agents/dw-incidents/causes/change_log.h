@@ -1,14 +1,12 @@
 /* A table of change events, as Debezium's sinks land them. A log is {asset, op, key: [column], order?}. */
 #pragma once
 
-#include "agents/dw-incidents/inquiry.h"
+#include "agents/dw-incidents/trail/columns.h"
 
 /* The column that holds c, u, d and r; NULL if the table has none. */
 const json_t *change_log_op(inquiry *q, const json_t *source, const json_t *table);
 /* A column that grows with each event; NULL if none is known. */
 const char *change_log_order(const json_t *source, const json_t *table);
-/* The column of `asset` that an output of the model is a plain copy of; NULL if there is none. */
-const char *copied_from(const json_t *model, const char *output, const char *asset);
 
 /* What a model calls the log's columns: a log with those that it copies. A key counts only if it is whole. */
 json_t *change_log_through(inquiry *q, const json_t *log, const json_t *model);

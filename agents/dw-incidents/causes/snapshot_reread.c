@@ -1,18 +1,11 @@
 /* A Debezium snapshot has sent rows again, with op 'r', whose keys had come before. Snapshot reads of new keys are a
  * backfill, and no fault. */
 #include "agents/dw-incidents/causes/reread.h"
-
-static const char *names_of(inquiry *q, const json_t *damaged)
-{
-    json_auto_t *names = json_array();
-    dw_json_each(entry, damaged)
-        dw_json_add(names, dw_json_str(recall(q, "asset", dw_json_str(entry, "asset")), "name"));
-    return dw_arena_text(q->arena, dw_json_join(names, " and "));
-}
+#include "agents/dw-incidents/fix/recipe.h"
 
 static void explain(inquiry *q, json_t *finding, const json_t *source, const json_t *counts, const json_t *damage)
 {
-    const char *name = dw_json_str(source, "name"), *damaged = names_of(q, dw_json_get(damage, "damaged"));
+    const char *name = dw_json_str(source, "name"), *damaged = damaged_names(q, finding);
     const char *safe = dw_arena_text(q->arena, dw_json_join(dw_json_get(damage, "withstanding"), ", "));
     bool certain = !json_array_size(dw_json_get(damage, "untraced"));
     const char *event =
@@ -56,7 +49,8 @@ static json_t *examine_source(inquiry *q, const char *id, json_t *ruled_out, dw_
     }
 
     json_t *finding = finding_new(q, snapshot_reread.kind, id), *facts = dw_json_get(finding, "facts");
-    json_t *evidence = dw_json_get(dw_json_get(finding, "cause"), "evidence");
+    json_t *evidence = finding_evidence(finding);
+    finding_add_origin(finding, id, NULL);
     add_evidence(evidence, dw_json_str(reads, "sql"), counts,
                  "%s snapshot reads in %s repeat a value of %s there; %s bring a new one", FIGURE(counts, "rereads"),
                  name, key, FIGURE(counts, "first_reads"));
@@ -107,32 +101,22 @@ static json_t *if_it_explains(inquiry *q, json_t *finding, json_t *symptom, dw_e
     return rose || dw_json_is(symptom, "kind", "restated") ? finding : json_null();
 }
 
-static json_t *examine(inquiry *q, json_t *symptom, json_t *ruled_out, dw_error *err)
+static bool explains(trail *t, json_t *finding, dw_error *err)
 {
-    const json_t *asset = inquiry_asset(q, dw_json_str(symptom, "asset"), err);
-    if (!asset)
-        return NULL;
-    const json_t *upstream = dw_json_is(asset, "type", "table")
-                                 ? json_null()
-                                 : inquiry_select(q, dw_arena_format(q->arena, "+%s", dw_json_str(asset, "id")), err);
-    dw_json_each(candidate, upstream) {
-        const char *id = dw_json_str(candidate, "id");
-        if (!dw_json_is(candidate, "type", "source"))
-            continue;
-        json_t *finding = recall(q, snapshot_reread.kind, id);
-        if (!json_is_object(finding))
-            finding = remember(q, snapshot_reread.kind, id, examine_source(q, id, ruled_out, err));
-        json_t *explanation = json_is_object(finding) ? if_it_explains(q, finding, symptom, err) : finding;
-        if (json_is_object(explanation) || (!explanation && dw_is_transient(err)))
-            return explanation;
-        /* One source that cannot be read does not end the search. */
-        if (!explanation)
-            add_evidence(ruled_out, NULL, json_null(), "%s could not be probed: %s", dw_json_str(candidate, "name"),
-                         err->message);
-        else if (json_is_object(finding))
-            finding_rule_out(finding, ruled_out);
-    }
-    return upstream ? json_null() : NULL;
+    return json_is_object(if_it_explains(t->q, finding, t->symptom, err));
+}
+
+static bool examine(const suspect *s, dw_error *err)
+{
+    const json_t *symptom = s->trail->symptom;
+    bool could_be =
+        symptom_lean(symptom) >= 0 || symptom_measure(symptom) == OF_RATIO || dw_json_is(symptom, "kind", "restated");
+    if (!dw_json_is(s->asset, "type", "source") || symptom_measure(symptom) == OF_NULLS || !could_be)
+        return true;
+    json_t *finding = recall(s->q, snapshot_reread.kind, s->id);
+    if (!json_is_object(finding))
+        finding = remember(s->q, snapshot_reread.kind, s->id, examine_source(s->q, s->id, s->trail->ruled_out, err));
+    return json_is_object(finding) ? is_accounted_for(s, NULL) || accuse(s, finding, err) : finding != NULL;
 }
 
 static bool verify(inquiry *q, const json_t *facts, json_t *checks, dw_error *err)
@@ -158,11 +142,15 @@ static bool verify(inquiry *q, const json_t *facts, json_t *checks, dw_error *er
 const cause snapshot_reread = {
     .kind = "snapshot_reread",
     .type = "quality_degradation",
+    .effect = ADDS_ROWS,
+    .costly = true,
     .examine = examine,
+    .explains = explains,
     .repair = reread_repair,
     .verify = verify,
     .fix = "Leave re-read rows out of",
     .before_rebuild = "Let the snapshot finish first.",
     .advice = "The connector did as it was asked. Please say when the snapshot is complete, and announce the next one "
               "beforehand.",
+    .next = "Apply the diff, and rebuild once the snapshot is complete.",
 };

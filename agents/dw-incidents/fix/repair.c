@@ -2,50 +2,19 @@
 
 #include <ctype.h>
 
-#include "agents/dw-incidents/fix/model_sql.h"
-#include "libdw/base/file.h"
+#include "agents/dw-incidents/fix/project_file.h"
+#include "agents/dw-incidents/fix/recipe.h"
 #include "libdw/dbt/template.h"
 #include "libdw/diff/patch.h"
 
-static const char keywords[] = " select from where as over partition by order case when then else end and or not in ";
+static const char keywords[] =
+    " select distinct from where as over partition by order group case when then else end and or not in left join on ";
 
 /* The wrapper in the file's own style. */
 typedef struct style {
     const char *newline;
     bool shouts; /* its keywords are in upper case */
 } style;
-
-static bool same_but_for_space(const char *a, const char *b)
-{
-    for (a += dw_bom_length(a), b += dw_bom_length(b);; a++, b++) {
-        a += strspn(a, " \t\r\n");
-        b += strspn(b, " \t\r\n");
-        if (*a != *b || !*a)
-            return *a == *b;
-    }
-}
-
-static const char *read_model_file(inquiry *q, const json_t *model, dw_error *err)
-{
-    const char *relative = dw_json_str_or(model, "path", "");
-    if (!dw_json_bool(model, "owned"))
-        return dw_fail(err, DW_E_UNSUPPORTED,
-                       "it belongs to an installed package; override it in the project, or fix its input");
-    if (relative[0] == '/' || strstr(relative, "../") || strpbrk(relative, "\n\t\""))
-        return dw_fail(err, DW_E_INVALID, "the manifest puts its file outside the project");
-    dw_autofree char *project =
-        dw_config_path(q->call->config, dw_json_str_or(dw_config_get(q->call->config, "dbt"), "project_dir", "."), err);
-    if (!project)
-        return NULL;
-    dw_autofree char *path = dw_path_join(project, relative);
-    dw_auto(dw_buf) text = { 0 };
-    if (!dw_file_read(path, DW_SQL_MAX_BYTES, &text, err))
-        return dw_fail(err, DW_E_UNSUPPORTED, "%s; dbt.project_dir must be a checkout of the project", err->message);
-    if (!same_but_for_space(text.data, dw_json_str_or(model, "rawCode", "")))
-        return dw_fail(err, DW_E_UNSUPPORTED, "%s has changed since the manifest was written; run `dbt compile`",
-                       relative);
-    return dw_arena_text(q->arena, dw_buf_take(&text));
-}
 
 static void shout(inquiry *q, char *sql)
 {
@@ -75,9 +44,11 @@ static dw_edit wrap_tag(inquiry *q, const repair *r, const char *file, dw_span t
     dw_autofree char *commented = dw_format("(\n    -- %s%s", r->why, sql + 1);
     dw_autofree char *indented =
         dw_replace(commented, "\n", dw_arena_format(q->arena, "%s%s", s.newline, indent_at(q, file, tag.start)));
+    dw_autofree char *joined =
+        dw_replace(indented, RECIPE_OTHER, dw_arena_format(q->arena, "{{ %s }}", dw_json_str_or(r->other, "tag", "")));
     return (dw_edit){
-        tag, dw_arena_text(q->arena, dw_replace(indented, "{}",
-                                                dw_arena_strndup(q->arena, file + tag.start, tag.end - tag.start)))
+        tag, dw_arena_text(q->arena,
+                           dw_replace(joined, "{}", dw_arena_strndup(q->arena, file + tag.start, tag.end - tag.start)))
     };
 }
 
@@ -136,10 +107,47 @@ static bool check_inert(const char *text, dw_error *err)
     return true;
 }
 
+/* The other table's name goes between quotes in Jinja, and perhaps into YAML. */
+static bool draft_other(inquiry *q, const repair *r, dw_buf *diff, dw_error *err)
+{
+    const char *tag = dw_json_str(r->other, "tag");
+    size_t quotes = 0;
+    bool plain = true;
+    for (const char *at = tag; *at; at++) {
+        quotes += *at == '\'';
+        plain = plain && (isalnum((unsigned char)*at) || strchr("'_(), .-", *at));
+    }
+    if (!plain || quotes != (dw_starts_with(tag, "source") ? 4 : 2))
+        return dw_fail(err, DW_E_UNSUPPORTED, "the name of the table that it would join is not a plain one");
+    const json_t *declare = dw_json_get(r->other, "declare");
+    if (!declare || strstr(dw_buf_str(diff), tag))
+        return true;
+    const json_t *source = inquiry_asset(q, dw_json_str(declare, "beside"), err);
+    return source && declare_beside(q, source, dw_json_str(declare, "name"), diff, err);
+}
+
+/* dbt strips the space around a model's code, so the file keeps its own. */
+static bool draft_code(inquiry *q, const repair *r, const char *file, dw_buf *diff, dw_error *err)
+{
+    size_t start = dw_bom_length(file), end = strlen(file);
+    start += strspn(file + start, " \t\r\n");
+    while (end > start && isspace((unsigned char)file[end - 1]))
+        end--;
+    const char *code = r->code + dw_bom_length(r->code);
+    if (strstr(file, "\r\n") && !strchr(code, '\r'))
+        code = dw_arena_text(q->arena, dw_replace(code, "\n", "\r\n"));
+    dw_autofree char *patched = dw_patch_apply(file, &(dw_edit){ { start, end }, code }, 1);
+    return dw_patch_diff(diff, dw_json_str(r->model, "path"), file, patched, err);
+}
+
 static bool draft(inquiry *q, repair *r, dw_buf *diff, dw_error *err)
 {
-    const char *file = read_model_file(q, r->model, err), *compiled = dw_json_str_or(r->model, "compiledCode", "");
-    const dw_template *t = file ? dw_template_align(q->arena, file, compiled, err) : NULL;
+    const char *file = model_file(q, r->model, err), *compiled = dw_json_str_or(r->model, "compiledCode", "");
+    if (!file || r->code)
+        return file && draft_code(q, r, file, diff, err);
+    if (r->other && !draft_other(q, r, diff, err))
+        return false;
+    const dw_template *t = dw_template_align(q->arena, file, compiled, err);
     const dw_sql_relation *readings = t ? readings_of(q, compiled, r->input, err) : NULL;
     if (!readings || !check_inert(r->wrapper, err) || !check_inert(r->why, err))
         return false;
@@ -170,6 +178,10 @@ bool repair_draft(inquiry *q, repair *r, dw_buf *diff, dw_error *err)
 bool repair_rewrite(inquiry *q, repair *r, dw_error *err)
 {
     r->original = model_sql(q, r->model, err);
-    r->repaired = r->original ? read_instead(q, r->original, r->input, r->wrapper, err) : NULL;
+    if (!r->original || r->repaired)
+        return r->original;
+    dw_autofree char *wrapper =
+        r->wrapper ? dw_replace(r->wrapper, RECIPE_OTHER, dw_json_str_or(r->other, "sql", "")) : NULL;
+    r->repaired = wrapper ? read_instead(q, r->original, r->input, wrapper, err) : r->original;
     return r->repaired;
 }

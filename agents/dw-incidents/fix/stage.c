@@ -47,10 +47,12 @@ const repair *repair_of(const repair *repairs, const char *id)
     return repairs->model ? repairs : NULL;
 }
 
-json_t *stage_repairs(inquiry *q, const repair *repairs, const json_t *finding, dw_error *err)
+json_t *stage_repairs(inquiry *q, const repair *repairs, const json_t *symptoms, dw_error *err)
 {
-    const json_t *symptoms = dw_json_get(finding, "symptoms");
-    const json_t *downstream = inquiry_downstream(q, dw_json_get(dw_json_get(finding, "facts"), "damaged"), err);
+    json_t *repaired = keep(q, json_array());
+    for (const repair *r = repairs; r->model; r++)
+        json_array_append_new(repaired, json_pack("{s:O}", "asset", dw_json_get(r->model, "id")));
+    const json_t *downstream = inquiry_downstream(q, repaired, err);
     const json_t *leading = leading_to(q, symptoms, downstream);
     json_t *staged = keep(q, json_array()), *queries = keep(q, json_object());
     dw_auto(dw_buf) ctes = { 0 };
@@ -64,10 +66,18 @@ json_t *stage_repairs(inquiry *q, const repair *repairs, const json_t *finding, 
             model ? put_on_stage(q, staged, &ctes, model, own ? own->repaired : model_sql(q, model, err), err) : NULL;
         if (!query)
             return NULL;
-        if (own || dw_json_find(symptoms, "asset", id))
+        if (own || dw_json_find(symptoms, "asset", id) || dw_json_find(symptoms, "input", id))
             dw_json_set_str(queries, id, query);
     }
     return downstream ? queries : NULL;
+}
+
+static json_t *without_marks(json_t *symptom)
+{
+    json_t *bare = json_copy(symptom);
+    json_object_del(bare, "shared");
+    json_object_del(bare, "tolerated");
+    return bare;
 }
 
 json_t *stage_recheck(inquiry *q, json_t *queries, const json_t *symptoms, dw_error *err)
@@ -75,7 +85,7 @@ json_t *stage_recheck(inquiry *q, json_t *queries, const json_t *symptoms, dw_er
     json_t *staged = json_array();
     dw_json_each(symptom, symptoms)
         if (dw_json_get(symptom, "series") && dw_json_get(queries, dw_json_str(symptom, "asset")))
-            json_array_append(staged, symptom);
+            json_array_append_new(staged, without_marks(symptom));
     json_t *args =
         keep(q, json_pack("{s:o, s:I, s:O}", "symptoms", staged, "at", (json_int_t)q->at, "instead", queries));
     /* The diagnosis and the rehearsal usually ask the same, and it costs a scan for each monitor. */
@@ -84,4 +94,14 @@ json_t *stage_recheck(inquiry *q, json_t *queries, const json_t *symptoms, dw_er
         return recall(q, "recheck", question);
     const json_t *answer = dw_call_agent(q->call, "dw-quality", "recheck_symptoms", json_incref(args), err);
     return remember(q, "recheck", question, dw_json_get(answer, "checks"));
+}
+
+json_t *check_of(const json_t *symptom, const json_t *checks)
+{
+    dw_json_each(check, dw_json_get(symptom, "series") ? checks : NULL)
+        if (dw_json_int(check, "series") == dw_json_int(symptom, "series") &&
+            dw_json_int(check, "from") == dw_json_int(symptom, "from") &&
+            dw_json_is(check, "kind", dw_json_str(symptom, "kind")))
+            return check;
+    return NULL;
 }

@@ -1,0 +1,81 @@
+/* The landed table moved just as the symptom did, and nothing on the way is broken. It may be the business. */
+#include <math.h>
+
+#include "agents/dw-incidents/causes/causes.h"
+#include "agents/dw-incidents/trail/columns.h"
+
+/* Values that move further than this at once are more likely wrong than real, and go to a person. */
+#define MOST_VALUES_MOVE 3.0
+
+/* A column whose sum moved as the symptom did, as through a few large orders. */
+static const json_t *column_that_moved(const suspect *s, const profile *p, double *ratio)
+{
+    window when = trail_window(s->trail);
+    dw_json_each(column, symptom_counts_rows(s->trail->symptom) ? NULL : dw_json_get(p->table, "columns")) {
+        const double *size = profile_size(p, column);
+        *ratio = size ? profile_sum(p, size, when) / profile_usual(p, size, when) : NAN;
+        if (trail_depends_on(s->trail, s->id, dw_json_str(column, "name")) &&
+            fabs(log(*ratio)) < log(MOST_VALUES_MOVE) && ratios_agree(*ratio, symptom_ratio(s->trail->symptom)))
+            return column;
+    }
+    return NULL;
+}
+
+/* Is asked only once every other cause has been ruled out on all of the trail. */
+static bool examine(const suspect *s, dw_error *err)
+{
+    trail *t = s->trail;
+    if (t->incomplete || symptom_measure(t->symptom) != OF_AMOUNT || !dw_json_is(t->symptom, "kind", "outlier") ||
+        dw_json_num(t->symptom, "value") == 0 || !trail_is_driven_by(t, s->asset))
+        return true;
+    const json_t *mirror = trail_mirror(t, err);
+    const profile *p = mirror ? trail_profile(t, s->asset, err) : NULL;
+    if (!p)
+        return false;
+    window when = trail_window(t);
+    double ratio = profile_sum(p, p->rows, when) / profile_usual(p, p->rows, when);
+    const json_t *column = mirror == s->asset ? NULL : column_that_moved(s, p, &ratio);
+    if (mirror != s->asset && !column)
+        return true;
+
+    json_t *finding = suspect_finding(s, &no_pipeline_cause, NULL, when);
+    int64_t period = profile_period(p, when);
+    profile_testify(p, finding_evidence(finding), NULL, when, "Now");
+    profile_testify(p, finding_evidence(finding), NULL, (window){ when.from - period, when.to - period }, "Before");
+    json_array_extend(finding_evidence(finding), t->ruled_out);
+    const char *what = column
+                           ? dw_arena_format(s->q->arena, "The sum of %s in %s", dw_json_str(column, "name"), s->name)
+                           : dw_arena_format(s->q->arena, "The volume of %s", s->name);
+    finding_tell(
+        finding,
+        dw_json_format("%s is %s than usual, and nothing is broken", what,
+                       symptom_lean(t->symptom) > 0 ? "higher" : "lower"),
+        dw_json_format("%s moved just as the models did. Its keys, nulls and columns are normal, and no code has "
+                       "changed the figures, so it may be the business.",
+                       what));
+    dw_json_set_str(finding, "severity", "low");
+    dw_json_each(known, s->findings)
+        if (findings_agree(known, finding))
+            return true;
+    return json_array_append(s->findings, finding) == 0;
+}
+
+static bool explains(trail *t, json_t *finding, dw_error *err)
+{
+    const json_t *source = trail_asset(t, finding_asset(finding));
+    json_auto_t *found = json_array();
+    if (source &&
+        !examine(&(suspect){ t->q, t, source, finding_asset(finding), dw_json_str(source, "name"), found }, err))
+        return false;
+    err->code = DW_OK;
+    return json_array_size(found) && json_object_set(t->symptom, "tolerated", json_true()) == 0;
+}
+
+const cause no_pipeline_cause = {
+    .kind = "no_pipeline_cause",
+    .type = "quality_degradation",
+    .effect = DOES_ANYTHING,
+    .examine = examine,
+    .explains = explains,
+    .next = "Nothing needs fixing. If it lasts, it becomes the new normal.",
+};
