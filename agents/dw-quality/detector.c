@@ -137,12 +137,8 @@ static bool is_busy(const detector *d, double expected)
 
 static band learned_band(const detector *d)
 {
-    const forecast *f = &d->next;
     const double tolerance[SIDES] = { tolerance_of(d, FALL), tolerance_of(d, RISE) };
-    band b = band_at(d, f->expected[d->spread.season], tolerance);
-    /* A shorter season may be better on the whole, and yet not know of the job that runs on Sunday nights. */
-    if (f->weeks && !band_holds(band_at(d, b.expected, d->spread.limit[0]), f->last_weeks))
-        stretch(&b, band_at(d, f->last_weeks, d->spread.limit[0]));
+    band b = band_at(d, d->next.expected[d->spread.season], tolerance);
     if (d->next_wall - d->points[0].wall < DW_WEEK)
         stretch(&b, unseen_shape(&d->spread));
     return b;
@@ -160,6 +156,24 @@ static band outlasted_band(const detector *d)
     return (band){ scale * last->band.expected, scale * last->band.low, scale * last->band.high };
 }
 
+/* Stretches the band over what else the point may well be, and returns the least that is expected of it. */
+static double allow_alternatives(const detector *d, band *b)
+{
+    const double *alone = d->spread.limit[0];
+    double least = b->expected, precedent = d->next.precedent;
+    /* A shorter season may be better on the whole, and yet not know of the job that runs on Sunday nights. */
+    if (!isnan(precedent) && !band_holds(band_at(d, b->expected, alone), precedent)) {
+        stretch(b, band_at(d, precedent, alone));
+        least = fmin(least, precedent);
+    }
+    shift to = { 0 };
+    if (other_level(d, d->noted, &to)) {
+        stretch(b, band_at(d, shifted(b->expected, to), alone));
+        least = fmin(least, shifted(b->expected, to));
+    }
+    return precedent == 0 ? 0 : least;
+}
+
 band detector_next(detector *d, const point *earlier, size_t count, int64_t wall)
 {
     d->points = earlier;
@@ -173,12 +187,7 @@ band detector_next(detector *d, const point *earlier, size_t count, int64_t wall
         foreseen && d->spread.known && (!d->kind->needs_week || knows_week(d)) ? learned_band(d) : outlasted_band(d);
     if (isnan(b.expected))
         return learning;
-    double least_expected = b.expected;
-    shift to = { 0 };
-    if (other_level(d, count, &to)) {
-        stretch(&b, band_at(d, shifted(b.expected, to), d->spread.limit[0]));
-        least_expected = to.scale == 0 ? 0 : least_expected;
-    }
+    double least_expected = allow_alternatives(d, &b);
     if (d->kind->only_rises_harm)
         b.low = fmin(b.low, 0);
     else if (is_busy(d, least_expected))

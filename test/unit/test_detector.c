@@ -103,6 +103,26 @@ static void the_first_weekend_of_a_pushed_series_is_quiet(DW_UNUSED void **state
     assert_int_equal(judge(&plain, 2 * DAY, 6 * WEEK), 0);
 }
 
+static void office_hours_are_a_shape_and_no_outage(DW_UNUSED void **state)
+{
+    generate((shape){ DW_HOUR, 500, 0, .noise = 1 }, 1);
+    for (size_t day = 0; day < 42; day++) {
+        scale(day * DAY, 8, 0);
+        scale(day * DAY + 18, 6, 0);
+    }
+    points[NOON].value = 0;
+    judge(&plain, 0, WEEK);
+    assert_int_equal(judge(&plain, WEEK, 6 * WEEK), 1);
+    assert_true(is_anomaly(&points[NOON]));
+}
+
+static void a_weekend_that_passed_for_a_new_normal_alarms_only_once(DW_UNUSED void **state)
+{
+    generate((shape){ 15 * DW_MINUTE, 10000, 0.3, .noise = 1 }, 1);
+    assert_int_equal(judge(&plain, 0, 4 * WEEK), 72);
+    assert_int_equal(judge(&plain, 4 * WEEK, DW_COUNT(points)), 0);
+}
+
 static void a_weekly_job_is_part_of_the_shape(DW_UNUSED void **state)
 {
     generate((shape){ DW_HOUR, 100, 1, 0.5, .noise = 1 }, 1);
@@ -360,6 +380,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(weekends_are_quiet_and_nights_quieter),
         cmocka_unit_test(the_first_weekend_of_a_pushed_series_is_quiet),
+        cmocka_unit_test(office_hours_are_a_shape_and_no_outage),
+        cmocka_unit_test(a_weekend_that_passed_for_a_new_normal_alarms_only_once),
         cmocka_unit_test(a_weekly_job_is_part_of_the_shape),
         cmocka_unit_test(a_series_says_when_it_is_learning),
         cmocka_unit_test(growth_is_followed),

@@ -9,6 +9,7 @@ enum { MOST_PEERS = 16, GAPS_SAMPLED = 5, OUTVOTING_PEERS = 3 };
 #define TREND_REACH 0.3
 /* A smaller one is noise. */
 #define LEAST_TREND 0.01
+#define LONGEST_PAUSE (4 * DW_DAY)
 
 static const struct {
     int64_t period; /* 0 for none */
@@ -135,34 +136,55 @@ static size_t find_peers(const detector *d, size_t place, int64_t wall, int64_t 
     return count;
 }
 
-/* An anomaly teaches what was expected in its place, so that however long it lasts, the old level is not forgotten.
- * But what comes at the same time every week is part of the week's shape. So an unexplained outlier teaches its own
- * value where other weeks can outvote it, or where no earlier week could have foretold it. */
-static double lesson_of(const detector *d, size_t place, size_t peer, season s, size_t peer_count)
+/* Whether a zero was one of a stretch that has ended, and was no longer than a long weekend. */
+static bool was_pause(const detector *d, size_t place, size_t zero)
+{
+    size_t low = zero, high = place;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (d->notes[middle].zeros_from <= zero)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < place && d->points[low].at - d->points[d->notes[zero].zeros_from].at <= LONGEST_PAUSE;
+}
+
+/* What comes at the same time every week, or a pause every day, is part of the shape. So a surprise may teach where
+ * other peers can outvote it, or where no earlier week, or day, could have foretold it. */
+static bool may_recur(const detector *d, size_t peer, season s, size_t peer_count)
+{
+    bool may_be_outvoted = s == SAME_WEEKDAY || (s != LAST_POINTS && d->points[peer].value == 0);
+    return (may_be_outvoted && peer_count >= OUTVOTING_PEERS) ||
+           d->points[peer].wall - d->points[0].wall < seasons[s].period;
+}
+
+/* Otherwise an anomaly teaches what was expected in its place, so that however long it lasts, the old level is not
+ * forgotten. */
+static double lesson_of(const detector *d, size_t place, size_t peer, bool recurs)
 {
     const point *p = &d->points[peer];
     if (p->verdict == RESTATED)
-        return at_level_of(d, place, peer, p->band.expected);
-    bool may_recur = s == SAME_WEEKDAY && (peer_count >= OUTVOTING_PEERS || !d->notes[peer].weeks);
-    if (!is_anomaly(p) || (may_recur && is_unexplained(p)))
-        return at_level_of(d, place, peer, p->value);
+        return at_level_of(d, place, peer, p->band.expected, recurs);
+    if (!is_anomaly(p) || (recurs && p->standing != FAULT && (p->value != 0 || was_pause(d, place, peer))))
+        return at_level_of(d, place, peer, p->value, recurs);
     return expected_at_level_of(d, place, peer);
 }
 
 forecast forecast_at(const detector *d, size_t place, int64_t wall)
 {
     const note *last = place ? &d->notes[place - 1] : &(note){ 0 };
-    forecast f = { .usual = last->usual, .step = step_before(d, place) };
+    forecast f = { .usual = last->usual, .step = step_before(d, place), .precedent = NAN };
     for (season s = SEASONS; s-- > 0;) {
         size_t peers[MOST_PEERS], count = place ? find_peers(d, place, wall, f.step, s, peers) : 0;
         double lessons[MOST_PEERS];
         for (size_t i = 0; i < count; i++)
-            lessons[i] = lesson_of(d, place, peers[i], s, count);
+            lessons[i] = lesson_of(d, place, peers[i], may_recur(d, peers[i], s, count));
         double middle = median(lessons, count);
-        if (s == SAME_WEEKDAY) {
+        if (s == SAME_WEEKDAY)
             f.weeks = (uint8_t)count;
-            f.last_weeks = middle;
-        }
+        if (count && (s == SAME_WEEKDAY || s == EVERY_DAY))
+            f.precedent = middle;
         bool enough = count >= seasons[s].least_peers;
         double trend = fabsf(last->trend[s]) < LEAST_TREND ? 0 : last->trend[s];
         f.peers[s] = enough ? middle : NAN;
@@ -190,8 +212,10 @@ note note_of(const detector *d, size_t place, const forecast *f)
             n.trend[s] += (float)(weight * ahead);
     }
     n.weeks = f->weeks;
+    n.zeros_from = p->value == 0 ? n.zeros_from : (uint32_t)place + 1;
     n.healthy = foreseen && healthy;
-    n.unexplained = foreseen && is_unexplained(p);
+    n.telling = n.healthy || (foreseen && p->verdict == OUTLIER && p->standing != FAULT);
+    n.unexplained = n.telling && !healthy && p->value != 0;
     n.rose = side_of(p) == RISE;
     return n;
 }

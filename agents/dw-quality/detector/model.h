@@ -27,8 +27,10 @@ typedef struct note {
     float trend[SEASONS]; /* how far values have lately run ahead of their peers, as a share */
     double usual;         /* the size of recent values */
     episode episode;
-    uint8_t weeks;                   /* earlier weeks that had a peer for it */
-    bool healthy, unexplained, rose; /* all false without a forecast */
+    uint32_t zeros_from; /* the first of the zeros that lead up to it; the next point if it is not zero */
+    uint8_t weeks;       /* earlier weeks that had a peer for it */
+    bool telling;        /* it had a forecast, and is no fault. The next two imply it */
+    bool healthy, unexplained, rose;
 } note;
 
 /* A new normal. It holds from point `first` on, and was recognised at point `known`. */
@@ -41,7 +43,7 @@ typedef struct era {
 typedef struct forecast {
     double peers[SEASONS];    /* their median; NAN for too few */
     double expected[SEASONS]; /* with the trend; for too few peers, that of the next shorter season */
-    double last_weeks;        /* the median of however few earlier weeks there are */
+    double precedent;         /* the median of earlier weeks, however few; in the first week, of earlier days */
     double usual;
     int64_t step; /* between recent points */
     uint8_t weeks;
@@ -91,12 +93,6 @@ static inline double least_noise(const spread *s)
     return s->counts ? fmax(s->noise, 1) : s->noise;
 }
 
-/* An outlier that may turn out to be the series' own way. Zero never is. */
-static inline bool is_unexplained(const point *p)
-{
-    return p->verdict == OUTLIER && p->standing != FAULT && p->value != 0;
-}
-
 /* forecast.c */
 forecast forecast_at(const detector *d, size_t place, int64_t wall);
 note note_of(const detector *d, size_t place, const forecast *f);
@@ -112,8 +108,9 @@ size_t spread_start(const detector *d, size_t until);
 
 /* normal.c. Follows the point's episode in its note, and begins an era if the point shows one. */
 void follow_level(detector *d, size_t place);
-/* What an earlier point's value, or what was expected of it, comes to at the level that holds at `place`. */
-double at_level_of(const detector *d, size_t place, size_t earlier, double value);
+/* What an earlier point's value, or what was expected of it, comes to at the level that holds at `place`. If it
+ * `may_recur`, a value from a passing level is left as it was. */
+double at_level_of(const detector *d, size_t place, size_t earlier, double value, bool may_recur);
 double expected_at_level_of(const detector *d, size_t place, size_t earlier);
 /* Whether the point at `place` may be at another level without alarm: one that a person accepted, or the one that the
  * series has just left. */

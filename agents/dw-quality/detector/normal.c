@@ -12,26 +12,32 @@ static const struct {
     int64_t time;
 } lasting[] = { { 72, DW_HOUR }, { 4, 6 * DW_DAY - DW_HOUR } };
 
-static double carry(const detector *d, size_t place, size_t earlier, double value, bool was_expected)
+/* The first era that was not yet known at a point. */
+static size_t era_after(const detector *d, size_t place)
 {
     size_t first = d->era_count;
-    while (first && d->eras[first - 1].known >= earlier)
+    while (first && d->eras[first - 1].known >= place)
         first--;
-    for (const era *e = d->eras + first; e < d->eras + d->era_count && e->known < place; e++)
-        if (was_expected || earlier < e->first)
-            value = shifted(value, e->shift);
-    return value;
+    return first;
 }
 
-double at_level_of(const detector *d, size_t place, size_t earlier, double value)
+double at_level_of(const detector *d, size_t place, size_t earlier, double value, bool may_recur)
 {
-    return d->era_count ? carry(d, place, earlier, value, false) : value;
+    for (size_t i = era_after(d, earlier); i < d->era_count && d->eras[i].known < place; i++) {
+        const era *e = &d->eras[i];
+        bool was_passing = e->is_return && earlier >= e[-1].first;
+        if (earlier < e->first && !(was_passing && may_recur))
+            value = shifted(value, e->shift);
+    }
+    return value;
 }
 
 double expected_at_level_of(const detector *d, size_t place, size_t earlier)
 {
     double expected = d->points[earlier].band.expected;
-    return d->era_count ? carry(d, place, earlier, expected, true) : expected;
+    for (size_t i = era_after(d, earlier); i < d->era_count && d->eras[i].known < place; i++)
+        expected = shifted(expected, d->eras[i].shift);
+    return expected;
 }
 
 /* By a factor where that makes sense, as the seasons' swings grow with the level. */
@@ -52,9 +58,7 @@ static shift shift_of(const detector *d, const episode *e, bool only_accepted)
 
 static const era *era_at(const detector *d, size_t place)
 {
-    size_t count = d->era_count;
-    while (count && d->eras[count - 1].known >= place)
-        count--;
+    size_t count = era_after(d, place);
     return count ? &d->eras[count - 1] : NULL;
 }
 

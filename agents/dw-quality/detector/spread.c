@@ -5,7 +5,8 @@
 
 enum { LEAST_MISSES = 7, LEAST_WINDOW = 91, MOST_SAMPLED = 512 };
 #define WINDOW (5 * DW_WEEK)
-/* Bursts are separate if this share of the window lies between them: about a day. */
+/* A burst goes on while it keeps a share of its height, and for a share of the window, about a day, to either side. */
+#define BURST_FOOT 0.25
 #define AFTERMATH_SHARE (1.0 / 32)
 
 /* A series that is judged more often than hourly has more chances to raise a false alarm, and must stray further. */
@@ -49,11 +50,11 @@ static season best_season(const note *from, const note *until)
 {
     double missed[SEASONS] = { 0 };
     for (const note *n = from; n < until; n++)
-        for (season s = 0; n->healthy && s < SEASONS; s++)
+        for (season s = 0; n->telling && s < SEASONS; s++)
             missed[s] += fabsf(n->miss[s]);
     missed[LAST_POINTS] *= LAST_POINTS_HANDICAP;
-    season best = 0;
-    for (season s = 1; s < SEASONS; s++)
+    season best = EVERY_DAY; /* of equals: it has the most peers, and is soonest known */
+    for (season s = 0; s < SEASONS; s++)
         best = missed[s] < missed[best] ? s : best;
     return best;
 }
@@ -112,11 +113,12 @@ static peak peak_of(const double *misses, size_t from, size_t until, double sign
 static double habit_of(const double *misses, size_t count, side to)
 {
     double sign = to == RISE ? 1 : -1;
-    size_t first = peak_of(misses, 0, count, sign).place, last = first;
+    peak worst = peak_of(misses, 0, count, sign);
+    size_t first = worst.place, last = first;
     size_t aftermath = (size_t)(AFTERMATH_SHARE * (double)count);
-    while (first > 0 && sign * misses[first - 1] > 0)
+    while (first > 0 && sign * misses[first - 1] > BURST_FOOT * worst.height)
         first--;
-    while (last + 1 < count && sign * misses[last + 1] > 0)
+    while (last + 1 < count && sign * misses[last + 1] > BURST_FOOT * worst.height)
         last++;
     return fmax(peak_of(misses, 0, first - DW_MIN(first, aftermath), sign).height,
                 peak_of(misses, last + 1 + aftermath, count, sign).height);
