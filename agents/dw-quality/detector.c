@@ -162,7 +162,7 @@ static double allow_alternatives(const detector *d, band *b)
     const double *alone = d->spread.limit[0];
     double least = b->expected, precedent = d->next.precedent;
     /* A shorter season may be better on the whole, and yet not know of the job that runs on Sunday nights. */
-    if (!isnan(precedent) && !band_holds(band_at(d, b->expected, alone), precedent)) {
+    if (precedent == 0 || (!isnan(precedent) && !band_holds(*b, precedent))) {
         stretch(b, band_at(d, precedent, alone));
         least = fmin(least, precedent);
     }
@@ -171,7 +171,7 @@ static double allow_alternatives(const detector *d, band *b)
         stretch(b, band_at(d, shifted(b->expected, to), alone));
         least = fmin(least, shifted(b->expected, to));
     }
-    return precedent == 0 ? 0 : least;
+    return least;
 }
 
 band detector_next(detector *d, const point *earlier, size_t count, int64_t wall)

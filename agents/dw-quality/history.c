@@ -133,11 +133,8 @@ bool series_load_points(history *h, series *s, int64_t from, int64_t to, dw_erro
     detector_cleanup(&s->detector);
     s->count = 0;
     s->healthy_size = 0;
-    bool ok =
-        dw_store_each(h, "select " POINT_COLUMNS " from points where series = ? and at between ? and ? order by at",
-                      DW_VALUES(DW_INT(s->id), DW_INT(from), DW_INT(to)), append_stored, s, err);
-    s->saved = s->count;
-    return ok;
+    return dw_store_each(h, "select " POINT_COLUMNS " from points where series = ? and at between ? and ? order by at",
+                         DW_VALUES(DW_INT(s->id), DW_INT(from), DW_INT(to)), append_stored, s, err);
 }
 
 static bool save_point(history *h, int64_t id, const point *p, dw_error *err)
@@ -160,14 +157,15 @@ static bool drop_expired(history *h, const series *s, dw_error *err)
 
 bool series_save(history *h, series *s, dw_error *err)
 {
-    bool grew = s->saved < s->count;
-    for (; s->saved < s->count; s->saved++) {
-        point *p = &s->points[s->saved];
+    bool any_changed = false;
+    for (size_t i = 0; i < s->count; i++) {
+        point *p = &s->points[i];
         if (p->changed && !save_point(h, s->id, p, err))
             return false;
+        any_changed |= p->changed;
         p->changed = false;
     }
-    return (!grew || drop_expired(h, s, err)) &&
+    return (!any_changed || drop_expired(h, s, err)) &&
            dw_store_run(h, "update series set judged_through = ?1 where id = ?2 and judged_through <> ?1",
                         DW_VALUES(DW_INT(s->judged_through), DW_INT(s->id)), err);
 }

@@ -28,7 +28,6 @@ typedef struct series {
     /* The history's own. */
     json_t *limits;
     detector *detector;
-    size_t saved;        /* no point before this one has changed */
     double healthy_size; /* the sum of the sizes of the values that are no anomalies */
 } series;
 

@@ -140,6 +140,5 @@ const point *series_observe(series *s, int64_t at, double value, int64_t final_b
     p->standing = !is_anomaly(p) ? BENIGN : p->reported ? was.standing : inherited_standing(s, &was, p);
     p->changed = true;
     s->healthy_size += healthy_size_of(p) - healthy_size_of(&was);
-    s->saved = DW_MIN(s->saved, place);
     return p;
 }
