@@ -68,8 +68,6 @@ $(BUILD)/share/dataworkers:
 
 # A unit test of an agent's file names that file here.
 $(BUILD)/test/test_detector: $(call objects,agents/dw-quality/detector.c)
-$(BUILD)/test/test_patch: $(call objects,agents/dw-incidents/fix/patch.c)
-$(BUILD)/test/test_template: $(call objects,agents/dw-incidents/fix/jinja.c agents/dw-incidents/fix/template.c)
 $(BUILD)/test/%: $(BUILD)/obj/test/unit/%.o $(LIBDW)
 	@mkdir -p $(@D)
 	@$(LINK_PROGRAM) -lcmocka
@@ -136,9 +134,11 @@ endef
 	$(install_from_pypi)
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile test/fuzz/fuzz.mk | expand -t 16
 
 clean: ## Remove build/
 	rm -rf $(BUILD)
+
+include test/fuzz/fuzz.mk
 
 -include $(patsubst %.c,$(BUILD)/obj/%.d,$(filter %.c,$(C_FILES)))

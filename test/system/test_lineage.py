@@ -186,3 +186,37 @@ def test_the_export_names_what_is_wrong_with_its_input(dbt, files, status, words
     dbt.write()
     done = export(*(dbt.target / name for name in files))
     assert (done.returncode, done.stdout) == (status, "") and words in done.stderr
+
+
+def test_a_distinct_star_over_unknown_columns_counts_whole(dbt, install):
+    dbt.source("unlisted")
+    dbt.model("counted", "select count(*) as n from (select distinct * from {unlisted}) as once")
+    result = install(dbt.config()).call(CATALOG, "get_lineage", assetId="unlisted", columnName="anything")
+    assert [entry["name"] for entry in result["downstream"]] == ["counted"]
+
+
+def test_the_tree_in_a_terminal(dbt, install):
+    dbt.model("fct", "select city, coalesce(kwh, 0) as energy from {stg} s join {stations} t on t.id = s.site")
+    dbt.model("again", "select site from {stg} join {fct} on true where state = 'done'")
+    dbt.add("exposure", "bo\x1bard", ["fct"], type="dashboard", owner={"name": "finance"})
+    product = install(dbt.config())
+    product.env["LANG"] = "C.UTF-8"
+    assert product.run("lineage", "stg.site").stdout.splitlines()[:-2] == [
+        "stg.site",
+        "",
+        "Upstream",
+        "└── sessions.station_id  (copied)",
+        "",
+        "Downstream",
+        "├── fct  (inner-join key, table)",
+        "│   ├── again  (table)",
+        "│   └── bo?ard  (dashboard, owner finance)",
+        "└── again.site  (copied)",
+    ]
+    product.env["LANG"] = "C"
+    assert (
+        "`-- fct.energy  (computed, a default hides its nulls)" in product.run("lineage", "stg.kwh", "--depth=1").stdout
+    )
+    assert "stg  (see above)" in product.run("lineage", "again").stdout
+    assert "did you mean kwh?" in product.error("lineage", "stg.kw", status=1)
+    assert "--depth must be" in product.error("lineage", "stg", "--depth", "0", status=2)

@@ -68,7 +68,7 @@ static bool agree(const char *part, const char *written)
 bool node_is_relation(const node *n, const dw_sql_relation *relation)
 {
     if (node_is_ephemeral(n))
-        return relation->is_cte && dw_is_ephemeral_cte(relation->name, n->name, n->table);
+        return !relation->schema && dw_is_ephemeral_cte(relation->name, n->name, n->table);
     return !relation->is_cte && dw_equal_fold(n->table, relation->name) && agree(n->schema, relation->schema) &&
            agree(n->database, relation->database);
 }

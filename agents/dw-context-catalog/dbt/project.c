@@ -1,6 +1,7 @@
 #include "agents/dw-context-catalog/dbt/project.h"
 
 #include "libdw/base/file.h"
+#include "libdw/dbt/ephemerals.h"
 
 project *project_new(void)
 {
@@ -80,27 +81,28 @@ static bool is_declared(const project *p, const node *n, const dw_sql_relation *
     return node_is_relation(n, relation);
 }
 
-static bool has_ephemeral_parent(const project *p, const node *n)
+dw_sql *project_parse_own_sql(const project *p, const char *sql)
 {
-    dw_each_of(id, n->depends_on)
-        if (project_node(p, id) && node_is_ephemeral(project_node(p, id)))
-            return true;
-    return false;
+    dw_auto(dw_buf) inlined = { 0 };
+    dw_autofree char *own = dw_ephemerals_present(sql) ? dw_ephemerals_take(sql, &inlined) : NULL;
+    return dw_sql_parse(own ? own : sql, p->dialect, &(dw_error){ 0 });
 }
 
 void project_find_hard_coded(const project *p, node *n, dw_arena *arena)
 {
-    dw_auto(dw_sql) *sql = dw_sql_parse(n->compiled_code, p->dialect, &(dw_error){ 0 });
-    if (!sql || has_ephemeral_parent(p, n))
+    dw_auto(dw_sql) *sql = project_parse_own_sql(p, n->compiled_code);
+    if (!sql)
         return;
     n->hard_coded.count = 0;
     size_t count = 0;
     const dw_sql_relation *relations = dw_sql_relations(sql, &count);
-    for (const dw_sql_relation *r = relations; r < relations + count; r++)
+    for (size_t i = 0; i < count; i++) {
+        const dw_sql_relation *r = &relations[i];
         if (!r->is_cte && !is_declared(p, n, r, relations, count))
             DW_PUSH(arena, n->hard_coded,
                     (dw_sql_relation){ dw_arena_strdup(arena, r->database), dw_arena_strdup(arena, r->schema),
                                        dw_arena_strdup(arena, r->name) });
+    }
 }
 
 void project_finish(project *p)

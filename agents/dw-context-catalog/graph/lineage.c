@@ -104,6 +104,15 @@ static bool is_merged_on(const node *n, const lineage *l, const char *output)
            dw_names_have(&n->versioned_by, "all");
 }
 
+static void count_whole(lineage *l, const char *id)
+{
+    size_t kept = 0;
+    dw_each_of(input, l->inputs)
+        if (!dw_equal(input->node->id, id))
+            l->inputs.items[kept++] = input;
+    l->inputs.count = kept;
+}
+
 static void keep(tracing *t, const dw_sql_lineage *traced)
 {
     static const char *const snapshot_columns[] = { "dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to" };
@@ -127,6 +136,9 @@ static void keep(tracing *t, const dw_sql_lineage *traced)
             DW_PUSH(scratch, edges, (edge){ edges.items[i].from, edges.items[i].column, ROLE_MERGE_KEY });
     for (size_t i = 0; t->reader->node->type == NODE_SNAPSHOT && i < DW_COUNT(snapshot_columns); i++)
         DW_PUSH(arena, l->outputs, (column_info){ snapshot_columns[i] });
+
+    for (size_t i = 0; i < traced->wholly_used_count; i++)
+        count_whole(l, traced->wholly_used[i]);
 
     /* Sized exactly, since a call may hold the lineage of a whole project. */
     l->edges.items = dw_arena_alloc(arena, edges.count, sizeof(edge));

@@ -18,7 +18,8 @@ static char *untraced_sentence(const edge *e, const asset *reader)
     if (e->role == ROLE_ROWS || !node_has_sql(reader->node))
         return dw_format("%s reads %s", reader->node->name, parent);
     return dw_format("%s reads %s, and its columns could not be traced: %s", reader->node->name, parent,
-                     reader->lineage->unresolved ? reader->lineage->unresolved : "its SQL does not name that table");
+                     reader->lineage->unresolved ? reader->lineage->unresolved
+                                                 : "its SQL does not show which of them it uses");
 }
 
 char *edge_sentence(const edge *e, const char *subject, const asset *reader)

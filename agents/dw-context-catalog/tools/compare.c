@@ -29,7 +29,7 @@ static void edit(graph *g, asset *a, const char *sql)
     *edited = *a->node;
     edited->compiled_code = sql;
     edited->depends_on = (dw_names){ 0 };
-    dw_auto(dw_sql) *parsed = dw_sql_parse(sql, g->project->dialect, &(dw_error){ 0 });
+    dw_auto(dw_sql) *parsed = project_parse_own_sql(g->project, sql);
     size_t count = 0;
     const dw_sql_relation *relations = parsed ? dw_sql_relations(parsed, &count) : NULL;
     dw_each_of(n, g->project->nodes) {

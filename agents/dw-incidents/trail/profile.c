@@ -30,10 +30,7 @@ window profile_before(const profile *p, window when)
 
 const char *during_sql(inquiry *q, const json_t *clock, window when, dw_error *err)
 {
-    dw_autofree char *seconds = dw_warehouse_seconds_sql(q->warehouse, clock, err);
-    return seconds ? dw_arena_format(q->arena, "%s between %lld and %lld", seconds, (long long)(when.from / DW_SECOND),
-                                     (long long)(when.to / DW_SECOND - 1))
-                   : NULL;
+    return dw_arena_text(q->arena, dw_warehouse_between_sql(q->warehouse, clock, when.from, when.to, err));
 }
 
 const char *profile_during(const profile *p, window when)
