@@ -132,6 +132,17 @@ def test_what_goes_on_from_a_fault_is_never_learned(product):
     assert len(alarmed(product, points([2000] * 300, 31, DAY), DAY)) == 300
 
 
+@pytest.mark.parametrize("level", [0, 3000])
+def test_a_shift_that_a_person_dismissed_is_the_normal(product, level):
+    push(product, points([1000] * 200 + [level]))
+    [incident] = product.ask("check")["incidents"]
+    product.act("dismiss", incident["id"])
+    push(product, points([level], 201))
+    assert product.ask("check")["incidents"] == []
+    assert alarmed(product, points([level] * 300 + [9000], 202)) == [502]
+    assert [each["severity"] for each in anomalies(product)["anomalies"]] == ["critical", "info"]
+
+
 def test_a_pushed_null_rate_needs_a_material_rise(product):
     push(product, points([0, 0.001] * 100, metric="null_rate_email"))
     assert alarmed(product, points([0.005, 0, 1], 200, metric="null_rate_email")) == [202]
