@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
@@ -24,26 +25,31 @@ class Estate:
 
     @classmethod
     def create(cls, folder: Path, now: int) -> Estate:
-        """A healthy estate: payments up to `now`, in epoch seconds, and every model built."""
+        """A healthy estate: its history up to `now`, in epoch seconds, and every model built."""
         estate = cls(folder)
         shutil.copytree(EVALUATION / "analytics", estate.project, ignore=shutil.ignore_patterns("target", "logs"))
-        estate.run_script("1-history.sql", now)
+        estate.land_history(now)
         with estate.dbt() as dbt:
             dbt.run()
         return estate
 
-    def land_reread(self, now: int) -> None:
-        """Lands the snapshot in the raw table. The models take it in when dbt next runs."""
-        self.run_script("2-reread.sql", now)
+    def land_history(self, now: int) -> None:
+        for script in sorted(EVALUATION.glob("warehouse/1-*.sql")):
+            self.land(script, now)
 
-    def run_script(self, name: str, now: int) -> None:
+    def land(self, script: Path, now: int) -> None:
+        """Changes the raw tables. The models take that in when dbt next runs."""
         with self._connect() as connection:
             connection.executescript(f"create table temp.clock(now integer); insert into clock values ({now:d});")
-            connection.executescript((EVALUATION / "warehouse" / name).read_text())
+            connection.executescript(script.read_text())
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         with self._connect() as connection:
             return connection.execute(sql).fetchall()
+
+    def rows(self, table: str) -> Counter[tuple[Any, ...]]:
+        """In no order, and with repeats counted."""
+        return Counter(self.query(f"select * from {table}"))
 
     @contextmanager
     def dbt(self) -> Iterator[Dbt]:

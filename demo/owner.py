@@ -14,7 +14,10 @@ from demo.estate import EVALUATION
 
 Json = dict[str, Any]
 
-REBUILD_DAG, REVIEW_DAG = "dbt_full_refresh", "merchant_tier_review"
+REBUILD_DAG = "dbt_full_refresh"
+REVIEW_DAG, FORECAST_DAG, PAYOUT_DAG = "merchant_tier_review", "demand_forecast", "affiliate_payouts"
+# The jobs that act on the data, and the mart that each reads.
+READERS = {REVIEW_DAG: "fct_merchant_volume", FORECAST_DAG: "fct_station_demand", PAYOUT_DAG: "fct_affiliate_payouts"}
 
 
 def config_with_airflow(url: str) -> Json:
@@ -28,10 +31,10 @@ def config_with_airflow(url: str) -> Json:
         "full_refresh": {
             "connection": "airflow",
             "id": REBUILD_DAG,
-            "builds": ["stg_pay__payments+"],
+            "builds": ["stg_*+"],
             "params": {"select": "{models}"},
         },
-        REVIEW_DAG: {"connection": "airflow", "id": REVIEW_DAG, "reads": ["fct_merchant_volume"]},
+        **{dag: {"connection": "airflow", "id": dag, "reads": [mart]} for dag, mart in READERS.items()},
     }
     return config
 

@@ -9,8 +9,12 @@ people:
   owner: {email: owner@example.com, token_sha256: "efe77b201dc216c0edf435a227df2b2898d3f6ea1ff16e5d4d0d4ec0cf593271"}
 domains:
   payments: {level: L2, owner: owner, assets: ["*"], approval_expires: 1h}
+  charging: {level: L2, owner: owner, assets: ["*charging*", "*station*", "*evse*"], approval_expires: 1h}
+  billing: {level: L2, owner: owner, assets: ["*charges*", "*affiliate*"], approval_expires: 1h}
 sources:
   raw.payments_cdc: {connector: pay-postgres, topic: pay.public.payments, owner: owner}
+  charging.charging_sessions: {connector: charging-sink, topic: "persistent://ev/charging/sessions", owner: owner}
+  billing.charges: {connector: billing-pipeline, owner: owner}
 monitors:
   - table: fct_payments
     time_column: created_at
@@ -20,3 +24,11 @@ monitors:
     time_column: volume_date
     key: [volume_date, merchant_id]
     metrics: {volume: sum(volume)}
+  - table: fct_charging_sessions
+    time_column: started_at
+    key: [session_id]
+    metrics: {energy_wh: sum(energy_wh)}
+  - table: fct_charges
+    time_column: created_at
+    key: [charge_id]
+    metrics: {net_revenue: sum(net_revenue), discounts: sum(discount)}

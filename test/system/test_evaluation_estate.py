@@ -1,4 +1,4 @@
-"""The evaluation estate shows the incident that it is meant to show."""
+"""The evaluation estate shows the incidents that it is meant to show."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,7 @@ import pytest
 
 from demo.dbt import compiled_manifest
 from demo.estate import EVALUATION, Estate
+from demo.stories import STORIES
 
 NOW = 1_790_000_000
 DAY = 86_400
@@ -24,6 +25,12 @@ def totals(estate: Estate) -> tuple[int, float]:
     return volume, fee_rate
 
 
+def build_after_fault(estate: Estate, story: str) -> dict[str, int]:
+    estate.land(STORIES[story].fault, NOW)
+    with estate.dbt() as dbt:
+        return dbt.build()
+
+
 def test_the_checked_in_manifest_is_what_the_project_compiles_to() -> None:
     remedy = "run: python3 -m demo.dbt etc/evaluation/analytics > etc/evaluation/manifest.json"
     assert (EVALUATION / "manifest.json").read_text() == compiled_manifest(EVALUATION / "analytics"), remedy
@@ -31,28 +38,39 @@ def test_the_checked_in_manifest_is_what_the_project_compiles_to() -> None:
 
 def test_the_manifest_alone_builds_what_dbt_builds(estate: Estate, tmp_path: Path) -> None:
     bare = Estate(tmp_path)
-    bare.run_script("1-history.sql", NOW)
+    bare.land_history(NOW)
     for node in json.loads((EVALUATION / "manifest.json").read_text())["nodes"].values():
         if node["resource_type"] == "model":
             bare.query(f'create table "{node["alias"]}" as {node["compiled_code"]}')
 
-    assert bare.query(VOLUME) == estate.query(VOLUME)
+    for story in STORIES.values():
+        assert all(bare.rows(mart) == estate.rows(mart) for mart in story.marts)
 
 
 def test_a_later_history_agrees_about_the_past(estate: Estate, tmp_path: Path) -> None:
     later = Estate.create(tmp_path / "later", NOW + 3 * DAY + 1234)
-    shared = "select * from fct_payments where created_at between '2026-09-01' and '2026-09-21' order by payment_id"
 
-    assert len(estate.query(shared)) > 30_000
-    assert later.query(shared) == estate.query(shared)
+    for mart, time_column, least_rows in [
+        ("fct_payments", "created_at", 30_000),
+        ("fct_charging_sessions", "started_at", 7_000),
+        ("fct_charges", "created_at", 5_000),
+    ]:
+        shared = f"select * from {mart} where {time_column} between '2026-09-01' and '2026-09-21' order by 1"
+        assert len(estate.query(shared)) > least_rows
+        assert later.query(shared) == estate.query(shared)
+
+
+def test_with_no_config_only_the_reread_is_found(install) -> None:
+    check = install(None).ask("check")
+
+    assert [incident["cause"]["kind"] for incident in check["incidents"]] == ["snapshot_reread"]
+    assert check["unchecked"] == []
 
 
 def test_the_reread_inflates_the_volume_and_cuts_fees_while_every_dbt_test_passes(estate: Estate) -> None:
     volume, fee_rate = totals(estate)
 
-    estate.land_reread(NOW)
-    with estate.dbt() as dbt:
-        failures = dbt.build()
+    failures = build_after_fault(estate, "debezium")
 
     inflated_volume, cut_fee_rate = totals(estate)
     assert inflated_volume / volume == pytest.approx(1.4, abs=0.02)
@@ -60,9 +78,33 @@ def test_the_reread_inflates_the_volume_and_cuts_fees_while_every_dbt_test_passe
     assert set(failures.values()) == {0}
 
 
+def test_the_dropped_field_loses_38_percent_of_sessions_while_every_dbt_test_passes(estate: Estate) -> None:
+    yesterday = f"select count(*) from fct_charging_sessions where date(started_at) = date({NOW - DAY}, 'unixepoch')"
+    [(sessions,)] = estate.query(yesterday)
+
+    failures = build_after_fault(estate, "pulsar")
+
+    [(kept,)] = estate.query(yesterday)
+    assert 1 - kept / sessions == pytest.approx(0.38, abs=0.01)
+    assert set(failures.values()) == {0}
+
+
+def test_the_new_list_overstates_revenue_by_its_items_while_every_dbt_test_passes(estate: Estate) -> None:
+    totals = "select sum(net_revenue), sum(payout) from fct_affiliate_payouts"
+    [(revenue, payouts)] = estate.query(totals)
+
+    failures = build_after_fault(estate, "dlt")
+
+    [(overstated_revenue, overstated_payouts)] = estate.query(totals)
+    [(listed, last_position)] = estate.query("select sum(amount), max(_dlt_list_idx) from charges__discounts")
+    assert overstated_revenue - revenue == listed
+    assert overstated_payouts > payouts and last_position > 0
+    assert set(failures.values()) == {0}
+
+
 def test_a_full_refresh_repairs_the_volume_only_once_the_model_keeps_one_row_per_payment(estate: Estate) -> None:
     healthy = estate.query(VOLUME)
-    estate.land_reread(NOW)
+    estate.land(STORIES["debezium"].fault, NOW)
     model = estate.project / "models/staging/stg_pay__payments.sql"
     newest = "where __offset in (select max(__offset) from payments_cdc where __op <> 'u' group by id) and"
 

@@ -1,7 +1,7 @@
 -- Someone starts a Debezium incremental snapshot. It reads the table in key order, and the oldest 40% of the payments
 -- arrive again with op 'r', in their newest state, between three minutes and one minute ago.
 --
--- Needs temp.clock(now integer): one row, in epoch seconds, no earlier than it was for 1-history.sql.
+-- Needs temp.clock(now integer): one row, in epoch seconds, no earlier than it was for 1-payments.sql.
 
 with
 -- Beside max(), SQLite takes the other columns from the row that holds the maximum.
