@@ -1,13 +1,19 @@
-"""Schema changes that real dlt makes in a real PostgreSQL."""
+"""Schema changes that real dlt makes in a real PostgreSQL, and the whole loop over them with real dbt."""
 
 import json
 import os
+import re
 import subprocess
+from datetime import datetime, timedelta, timezone
 
+import pytest
+from billing import DLT_PYTHON, Billing, half_cents, listed_discounts
+
+from demo.airflow import Airflow, Dag
+from demo.owner import PAYOUT_DAG, REBUILD_DAG, config_with_airflow, git_apply
 from support.depot import Depot
-from support.product import ROOT
+from support.product import base_config, eventually
 
-PYTHON = ROOT / ".cache/live/dlt/bin/python"
 LOADER = """
 import json, sys, dlt
 url, folder, name, table, rows = sys.argv[1:]
@@ -21,7 +27,16 @@ LONG = "a_list_whose_name_is_so_long_that_postgres_cannot_take_it_whole"
 def load(depot, rows, table="charges", pipeline="billing"):
     """The load's id; empty if it failed."""
     env = os.environ | {"RUNTIME__DLTHUB_TELEMETRY": "false", "DLT_DATA_DIR": str(depot.folder / "dlt")}
-    command = [PYTHON, "-c", LOADER, depot.connection["url"], depot.folder / "dlt", pipeline, table, json.dumps(rows)]
+    command = [
+        DLT_PYTHON,
+        "-c",
+        LOADER,
+        depot.connection["url"],
+        depot.folder / "dlt",
+        pipeline,
+        table,
+        json.dumps(rows),
+    ]
     done = subprocess.run(command, cwd=depot.folder, env=env, capture_output=True, text=True, check=False)
     print(done.stderr[-300:], end="")
     return done.stdout.strip()
@@ -65,3 +80,59 @@ def test_changes_name_their_load_whether_watched_or_seen_late(tmp_path, install,
     late.mkdir()
     seen_late = detect(install(depot.config(dbt={"project_dir": str(depot.project)}), late))
     assert {gist(change) for change in seen_late} == {nested, variant, shortened, gist(failed)}
+
+
+@pytest.mark.parametrize(("cause", "reshape"), [("nested_table", listed_discounts), ("variant_column", half_cents)])
+def test_a_change_of_shape_is_caught_fixed_and_receipted(tmp_path, postgres, install, cause, reshape):
+    billing = Billing(tmp_path, postgres, cause)
+    billing.load(billing.charges)
+    billing.dbt("build")
+    assert billing.revenue_in_mart() == billing.revenue_at_source()
+
+    rebuild = Dag(REBUILD_DAG, lambda conf: billing.dbt("build", "--full-refresh", "--select", *conf["select"].split()))
+    payouts = Dag(PAYOUT_DAG, next_run=datetime.now(timezone.utc) + timedelta(hours=1))
+    with Airflow(rebuild, payouts) as airflow:
+        config = config_with_airflow(airflow.url) | base_config()
+        config["connections"]["warehouse"] = {"type": "postgres", "url": "${DATABASE_URL}"}
+        config["monitors"] = [monitor for monitor in config["monitors"] if monitor["table"] == "fct_charges"]
+        product = install(config)
+        product.env |= {"DATABASE_URL": billing.reader_url(), "AIRFLOW_PASSWORD": airflow.password}
+        healthy = product.ask("check")
+        assert (healthy["incidents"], healthy["unchecked"]) == ([], [])
+
+        for charge in billing.recent():
+            reshape(charge)
+        billing.load(billing.recent())
+        billing.dbt("build")  # whose tests all pass
+        assert billing.revenue_in_mart() != billing.revenue_at_source()
+
+        [incident] = product.ask("check")["incidents"]
+        assert (incident["cause"]["kind"], incident["severity"]) == (cause, "critical")
+        assert incident["cause"]["asset"] == "source.analytics.billing.charges"
+        proposals = {proposal["kind"]: proposal for proposal in incident["proposals"]}
+        assert list(proposals) == ["hold", "dbt_diff", "run_plan", "note"], incident["remarks"]
+        assert proposals["hold"]["job"]["id"] == PAYOUT_DAG
+        rehearsed = {model["name"]: model["after"] for model in proposals["dbt_diff"]["rehearsal"]["models"]}
+        assert rehearsed["fct_charges"]["sum of net_revenue"] == sum(billing.revenue_at_source().values())
+
+        for proposal in proposals.values():
+            product.act("approve", proposal["id"])
+        git_apply(billing.project, proposals["dbt_diff"]["diff"])
+        product.act("done", proposals["dbt_diff"]["id"])
+        eventually(lambda: product.ask("incidents", incident["id"])["state"] != "open", 600)
+        assert [(run.state, run.error) for run in airflow.runs] == [("success", None)]
+
+    assert billing.revenue_in_mart() == billing.revenue_at_source()
+    assert product.ask("incidents", incident["id"])["state"] == "resolved"
+    receipt = product.ask("receipt", incident["id"])
+    assert {approval["by"] for approval in receipt["approvals"]} == {"owner"}
+    assert [run["runId"] for run in receipt["runs"]] == [airflow.runs[0].dag_run_id]
+    assert product.ask("check")["incidents"] == []
+    print("\n" + proposals["dbt_diff"]["diff"] + "\n" + product.run("receipt", incident["id"]).stdout)
+
+    # The contract that the note offers takes today's shape, and refuses the next change of this kind.
+    contract = json.loads(re.search(r"schema_contract=(\{.*?\})", proposals["note"]["detail"])[1])
+    billing.load(billing.recent(), contract)
+    with pytest.raises(subprocess.CalledProcessError) as refused:
+        billing.load([billing.charges[-1] | {"refunds": [{"amount": 1}], "amount": "free"}], contract)
+    assert "freeze" in refused.value.stderr
