@@ -1,5 +1,5 @@
 /* The band for a point: the forecast of the season that has missed by least, and around it the series' own spread. */
-#include "agents/dw-quality/detector/model.h"
+#include "agents/dw-quality/baseline/model.h"
 
 enum { LEAST_WEEKLY_MISSES = 7, REFITS_IN_WINDOW = 32, ALWAYS_REFIT_BELOW = 128 };
 /* However steady a series, a smaller change is not worth a page: as a share, and for a flag or a rate at its end. */

@@ -5,9 +5,9 @@
 #include "test/unit/checks.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include): the Makefile links detector.c alone */
-#include "agents/dw-quality/detector/forecast.c"
-#include "agents/dw-quality/detector/normal.c"
-#include "agents/dw-quality/detector/spread.c"
+#include "agents/dw-quality/baseline/forecast.c"
+#include "agents/dw-quality/baseline/normal.c"
+#include "agents/dw-quality/baseline/spread.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #define MONDAY INT64_C(1767571200000) /* 5 January 2026 */

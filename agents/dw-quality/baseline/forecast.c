@@ -1,5 +1,5 @@
 /* Each season forecasts a point as the median of its peers, so that one bad day among them moves nothing. */
-#include "agents/dw-quality/detector/model.h"
+#include "agents/dw-quality/baseline/model.h"
 
 enum { MOST_PEERS = 16, GAPS_SAMPLED = 5, OUTVOTING_PEERS = 3 };
 /* The trend is a moving average over this long, or this many points if that is longer. A point that is further from it

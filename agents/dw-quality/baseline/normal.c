@@ -1,6 +1,6 @@
 /* When a change of level becomes the new normal. The history is then carried over to the new level, shape and all, so
  * the series is never blind while it learns again. */
-#include "agents/dw-quality/detector/model.h"
+#include "agents/dw-quality/baseline/model.h"
 
 enum { LONGEST_LULL = 12, POINTS_SAMPLED = 72, POINTS_OF_RETURN = 3 };
 /* For so long after a shift, the old level is no news. */

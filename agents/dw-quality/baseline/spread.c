@@ -1,7 +1,7 @@
 /* How far a series strays when nothing is wrong. There are two measures, and the wider holds: its everyday noise, and
  * its habits. Real metrics have far longer tails than their noise explains, and a burst like those that a series has
  * had before is not worth a page. */
-#include "agents/dw-quality/detector/model.h"
+#include "agents/dw-quality/baseline/model.h"
 
 enum { LEAST_MISSES = 7, LEAST_WINDOW = 91, MOST_SAMPLED = 512 };
 #define WINDOW (5 * DW_WEEK)
