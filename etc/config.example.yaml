@@ -47,5 +47,7 @@ monitors:
     time_column: created_at
     bucket: 1h
     settle: 15m
+    expected_by: 45m # until then, a bucket waits for its rows
     key: [payment_id]
+    segment_by: [region]
     metrics: {net_total: sum(net_amount)}

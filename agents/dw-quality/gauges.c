@@ -13,7 +13,7 @@ static const struct {
     { ROW_COUNT, { .least_change = 10, .busy_from = 20, .needs_week = true } },
     { GROWTH ROW_COUNT, { .least_change = 10, .busy_from = 20, .needs_week = true } },
     { DUPLICATE_KEYS, { .must_be_zero = true } },
-    { NULL_RATE, { .least_change = 0.25, .only_rises_harm = true, .needs_week = true } },
+    { NULL_RATE, { .least_change = 0.25, .only_rises_harm = true, .needs_week = true, .continuous = true } },
     { "", { .needs_week = true } },
 };
 
@@ -90,8 +90,11 @@ static bool accumulates(const evidence *e, const json_t *gauge)
 static void add_total(const evidence *e, json_t *gauges, const char *metric, json_t *segment)
 {
     json_t *gauge = DW_JSON({ "metric", dw_json_text(metric) }, { "segment", json_incref(segment) });
-    if (!dw_json_get(e->monitor, "time_column") && accumulates(e, gauge))
-        json_object_set_new(gauge, "metric", dw_json_format(GROWTH "%s", metric));
+    if (!dw_json_get(e->monitor, "time_column") && accumulates(e, gauge)) {
+        json_array_append_new(
+            gauges, DW_JSON({ "metric", dw_json_format(GROWTH "%s", metric) }, { "segment", json_incref(segment) }));
+        json_object_set_new(gauge, LIMITS_ONLY, json_true());
+    }
     json_array_append_new(gauges, gauge);
 }
 

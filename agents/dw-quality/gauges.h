@@ -5,6 +5,9 @@
 #include "agents/dw-quality/history.h"
 #include "agents/dw-quality/measure.h"
 
+/* Set on a gauge that only hard limits judge. */
+#define LIMITS_ONLY "limitsOnly"
+
 /* What is known of a table as of a time. */
 typedef struct evidence {
     const json_t *monitor, *reading;

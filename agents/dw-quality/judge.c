@@ -31,8 +31,9 @@ static point *point_at(const series *s, int64_t at)
 
 static const point *note(judging *j, const point *p)
 {
-    /* An old spike that was dealt with is no longer the table's state. */
-    j->anomalous |= is_anomaly(p) && (p->verdict != OUTLIER || !p->reported || p->at >= j->final_before);
+    /* An old anomaly that did no harm is no longer the table's state. */
+    j->anomalous |=
+        is_anomaly(p) && (p->verdict == REPEATED || p->standing == FAULT || !p->reported || p->at >= j->final_before);
     j->newest = p->verdict == LEARNED ? GAUGE_LEARNING : GAUGE_OK;
     return p;
 }
@@ -52,7 +53,8 @@ static void observe_within(judging *j, int64_t at, double value, band b, bool ho
     if (p->verdict != LIMIT) {
         p->band = b;
         p->verdict = isnan(b.expected) ? LEARNED : holds ? NORMAL : OUTLIER;
-        p->reported = !is_anomaly(p) || (is_anomaly(&was) && was.reported);
+        p->reported = !is_anomaly(p) || (was.verdict == OUTLIER && was.reported);
+        p->standing = is_anomaly(p) ? was.standing : BENIGN;
         p->changed |= p->verdict != was.verdict;
     }
     note(j, p);
@@ -206,6 +208,16 @@ static void observe_growth(judging *j, const json_t *before, const json_t *build
          is_anomaly(p) && band_holds(p->band, growth - owed) ? series_observe(j->s, at, growth - owed, INT64_MIN) : p);
 }
 
+static void observe_level(judging *j, int64_t at, double value)
+{
+    if (dw_json_bool(j->gauge, LIMITS_ONLY) && at >= j->s->judged_through) {
+        observe_within(j, at, value, (band){ NAN, NAN, NAN }, true);
+        j->newest = GAUGE_OK;
+    } else {
+        note(j, series_observe(j->s, at, value, INT64_MIN));
+    }
+}
+
 /* A table without a time column is as its last build left it, so only that build can be anomalous now. */
 static void judge_builds(judging *j)
 {
@@ -221,7 +233,7 @@ static void judge_builds(judging *j)
         if (dw_starts_with(dw_json_str(j->gauge, "metric"), GROWTH))
             observe_growth(j, before, build);
         else if (begun && has_value(j, build, value) && (!j->s->count || at >= j->s->points[0].at))
-            note(j, series_observe(j->s, at, value, INT64_MIN));
+            observe_level(j, at, value);
         before = build;
     }
     mark_judged(j->s);

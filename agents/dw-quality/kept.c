@@ -1,4 +1,5 @@
-/* readings.db. Nothing in it is an incident's evidence: without it, the next pass scans everything again. */
+/* readings.db. Nothing in it is an incident's evidence: without it, the next pass scans everything again. So a write
+ * does not wait for the disk. */
 #include <pthread.h>
 
 #include "agents/dw-quality/readings.h"
@@ -27,7 +28,9 @@ static kept *kept_open(const dw_config *config, dw_error *err)
 {
     pthread_mutex_lock(&lock);
     dw_autofree char *path = dw_path_join(config->state_dir, "readings.db");
-    kept *k = store = store ? store : dw_store_open(path, migrations, err);
+    if (!store && (store = dw_store_open(path, migrations, err)))
+        dw_store_run(store, "pragma synchronous = normal", NULL, &(dw_error){ 0 });
+    kept *k = store;
     if (!k)
         pthread_mutex_unlock(&lock);
     return k;

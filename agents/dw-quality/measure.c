@@ -64,8 +64,11 @@ static bool add_aggregates(query *q, dw_error *err)
 {
     dw_buf_printf(&q->aggregates, "count(*) as n, %s as least, %s as most", q->sql.least, q->sql.most);
     const json_t *columns = dw_json_bool(q->scan->monitor, "rows_only") ? NULL : dw_json_get(q->scan->table, "columns");
-    for (size_t i = 0; i < DW_MIN(json_array_size(columns), (size_t)MOST_COLUMNS); i++)
-        dw_buf_printf(&q->aggregates, ", count(%s) as c%zu", dw_json_str(json_array_get(columns, i), "sql"), i);
+    for (size_t i = 0; i < DW_MIN(json_array_size(columns), (size_t)MOST_COLUMNS); i++) {
+        const json_t *column = json_array_get(columns, i);
+        bool filled = dw_json_is(column, "sql", q->sql.time) || (dw_json_bool(column, "notNull") && !q->scan->instead);
+        dw_buf_printf(&q->aggregates, ", count(%s) as c%zu", filled ? "*" : dw_json_str(column, "sql"), i);
+    }
     const char *name = NULL;
     json_t *expression = NULL;
     size_t number = 0;
@@ -120,10 +123,14 @@ static void group_in_turn(const query *q, const char *bucket, dw_buf *sql)
 static const char *grouped_sql(query *q)
 {
     dw_auto(dw_buf) sql = { 0 };
-    dw_buf_printf(&sql,
-                  "with dw_rows as (select *, case when %s then null else %s end as dw_bin%s\n"
-                  "                 from %s as measured where %s)\n",
-                  q->sql.later, q->sql.bin, dw_buf_str(&q->segments), q->sql.relation, q->sql.wanted);
+    dw_buf_printf(
+        &sql, "with dw_rows as (select *, case when %s then null else %s end as dw_bin%s from %s as measured where %s",
+        q->sql.later, q->sql.bin, dw_buf_str(&q->segments), q->sql.relation, q->sql.wanted);
+    /* A planner expects as many bins as there are times, and so aggregates on one core. An empty branch hides the
+     * column's statistics from it. */
+    if (q->sql.bin != q->sql.bucket && q->sql.time && !q->scan->instead && !json_array_size(q->segment_by))
+        dw_buf_printf(&sql, " union all select *, null from %s where 1 = 0", q->sql.relation);
+    dw_buf_puts(&sql, ")\n");
     bool in_sets = json_array_size(q->segment_by) && dw_warehouse_has_grouping_sets(q->scan->warehouse);
     const char *bucket = dw_arena_format(&q->arena, "coalesce(%s, %d) as dw_bucket", q->sql.of_bin, LATER_BUCKET);
     (in_sets ? group_in_sets : group_in_turn)(q, bucket, &sql);

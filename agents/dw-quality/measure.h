@@ -51,6 +51,9 @@ size_t segment_cap(const json_t *monitor, int64_t span);
 /* repeats.c. Returns {rows, repeats: [{at, count}]} for the whole table. A repeat counts in the bucket where it landed,
  * and at 0 if that is before `from`. */
 json_t *measure_repeats(const scan *s, dw_error *err);
+/* measure() with the repeats, if the monitor has a key. `at_once` runs the two queries side by side, which is worth a
+ * second connection where they are slow. */
+json_t *measure_with_repeats(const scan *s, bool at_once, dw_error *err);
 /* Whether any row of the scan's buckets shares its key with another. An index on the key answers that. */
 bool find_recent_repeat(const scan *s, bool *found, dw_error *err);
 

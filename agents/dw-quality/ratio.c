@@ -5,7 +5,7 @@
 
 #include "agents/dw-quality/gauges.h"
 
-enum { LEAST_POINTS = 7, MOST_POINTS = 200 };
+enum { LEAST_POINTS = 7, LASTING_POINTS = 14, MOST_POINTS = 200 };
 /* In standard deviations: a false alarm in about 20,000 buckets. */
 #define WIDTH 4.2
 #define LEAST_CHANGE 0.1
@@ -23,16 +23,38 @@ static double quantile(double *values, size_t count, double share)
     return values[(size_t)(share * (double)(count - 1) + 0.5)];
 }
 
+static bool is_shift(const point *p)
+{
+    return p->verdict == OUTLIER && p->standing != FAULT && p->value > 0;
+}
+
+/* The points to learn from, newest first. They go back no further than a shift that has become the normal: one that the
+ * owner accepted, or that has lasted with no known cause. */
+static size_t find_healthy(const series *s, int64_t at, const point **healthy)
+{
+    size_t count = 0, run = 0;
+    for (size_t i = s->count; i-- && count + run < MOST_POINTS;) {
+        const point *p = &s->points[i];
+        if (p->at >= at)
+            continue;
+        run = is_shift(p) ? run + 1 : 0;
+        if (run)
+            healthy[count + run - 1] = p;
+        else if (!is_anomaly(p))
+            healthy[count++] = p;
+        if (run == LASTING_POINTS || (run && p->standing == ACCEPTED))
+            return count + run;
+    }
+    return count;
+}
+
 band ratio_expect(const evidence *e, const series *s, int64_t at)
 {
     const point *healthy[MOST_POINTS];
     double values[MOST_POINTS];
-    size_t count = 0;
-    for (size_t i = s->count; i-- && count < MOST_POINTS;)
-        if (s->points[i].at < at && !is_anomaly(&s->points[i])) {
-            healthy[count] = &s->points[i];
-            values[count++] = s->points[i].value;
-        }
+    size_t count = find_healthy(s, at, healthy);
+    for (size_t i = 0; i < count; i++)
+        values[i] = healthy[i]->value;
     if (count < LEAST_POINTS)
         return (band){ NAN, NAN, NAN };
     double usual = quantile(values, count, 0.5), rows = input_rows_at(e, at);

@@ -9,6 +9,8 @@
 /* Metadata can miss a change, as where an extension keeps the rows elsewhere. So it is trusted for only this long. */
 #define TRUSTED_FOR DW_WEEK
 
+enum { LARGE_TABLE_ROWS = 100000 };
+
 /* The tables that lanes are reading. A lane reads one at a time. */
 static struct {
     pthread_mutex_t lock;
@@ -92,12 +94,19 @@ static bool add_repeats(const scan *s, json_t *reading, dw_error *err)
     return found;
 }
 
-static json_t *read_all(const scan *s, dw_error *err)
+static double rows_from(const json_t *reading, int64_t from)
 {
-    json_auto_t *reading = measure(s, err);
+    double rows = dw_json_num(dw_json_get(reading, "later"), "rows");
+    dw_json_each(bucket, dw_json_get(reading, "buckets"))
+        rows += dw_json_int(bucket, "at") >= from ? dw_json_num(dw_json_get(bucket, "values"), ROW_COUNT) : 0;
+    return rows;
+}
+
+static json_t *read_all(const scan *s, const json_t *kept, dw_error *err)
+{
+    json_auto_t *reading = measure_with_repeats(s, rows_from(kept, 0) >= LARGE_TABLE_ROWS, err);
     bool timed = dw_json_get(s->monitor, "time_column");
-    if (!reading || (has_key(s) && !add_repeats(s, reading, err)) ||
-        (timed && !json_array_size(dw_json_get(reading, "buckets")) && !look_further_back(s, reading, err)))
+    if (!reading || (timed && !json_array_size(dw_json_get(reading, "buckets")) && !look_further_back(s, reading, err)))
         return NULL;
     dw_json_set_str(reading, "scanned", "all");
     return dw_take(reading);
@@ -106,7 +115,7 @@ static json_t *read_all(const scan *s, dw_error *err)
 json_t *read_afresh(const watched *w, int64_t from, dw_error *err)
 {
     const json_t *table = table_of(w->call, w->warehouse, w->asset, err);
-    return table ? read_all(&(scan){ w->warehouse, table, w->monitor, from, w->at }, err) : NULL;
+    return table ? read_all(&(scan){ w->warehouse, table, w->monitor, from, w->at }, NULL, err) : NULL;
 }
 
 static json_t *buckets_between(const json_t *reading, int64_t from, int64_t to)
@@ -158,14 +167,6 @@ static void forget_old_labels(json_t *reading, int64_t from)
                 json_object_del(labels, label);
 }
 
-static double rows_from(const json_t *reading, int64_t from)
-{
-    double rows = dw_json_num(dw_json_get(reading, "later"), "rows");
-    dw_json_each(bucket, dw_json_get(reading, "buckets"))
-        rows += dw_json_int(bucket, "at") >= from ? dw_json_num(dw_json_get(bucket, "values"), ROW_COUNT) : 0;
-    return rows;
-}
-
 /* The buckets that were still open to late rows at the last scan, and those since. The table's count of appended rows
  * tells whether that was all: if some landed elsewhere, everything is read. */
 static json_t *read_recent(const scan *whole, const json_t *kept, const json_t *changes, dw_error *err)
@@ -177,7 +178,7 @@ static json_t *read_recent(const scan *whole, const json_t *kept, const json_t *
         return NULL;
     double accounted = dw_json_num(kept, "accounted") + rows_from(reading, s.from) - rows_from(kept, s.from);
     if (dw_json_num(changes, "inserted") > accounted && dw_json_get(changes, "inserted"))
-        return read_all(whole, err);
+        return read_all(whole, kept, err);
     bool repeated = false;
     if (has_key(&s) && (!find_recent_repeat(&s, &repeated, err) || (repeated && !add_repeats(whole, reading, err))))
         return NULL;
@@ -219,7 +220,7 @@ static json_t *read_what_changed(const scan *s, const json_t *kept, const json_t
     if (usable && dw_json_get(s->monitor, "time_column") &&
         (is_same(kept, changes, "stamp") || is_same(kept, changes, "edits")))
         return read_recent(s, kept, changes, err);
-    return read_all(s, err);
+    return read_all(s, kept, err);
 }
 
 /* Asked before the scan, so that a change during it is seen as one at the next pass. */

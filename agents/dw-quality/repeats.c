@@ -1,5 +1,7 @@
 /* Repeated keys. Counting them is cheap, and placing them in time takes a sort, so that waits until there are some.
  * A row with a null in its key repeats nothing. */
+#include <pthread.h>
+
 #include "agents/dw-quality/measure.h"
 
 typedef struct key_sql {
@@ -57,6 +59,42 @@ json_t *measure_repeats(const scan *s, dw_error *err)
                       : key.scan.time                        ? place_repeats(s, &key, err)
                                       : json_pack("[{s:i, s:O}]", "at", 0, "count", dw_json_get(counted, "repeats"));
     return repeats ? DW_JSON({ "rows", dw_json_number(dw_json_num(counted, "n")) }, { "repeats", repeats }) : NULL;
+}
+
+typedef struct search {
+    scan scan;
+    json_t *found;
+    dw_error failure;
+} search;
+
+static void *run_search(void *ctx)
+{
+    search *keys = ctx;
+    keys->found = measure_repeats(&keys->scan, &keys->failure);
+    return NULL;
+}
+
+json_t *measure_with_repeats(const scan *s, bool at_once, dw_error *err)
+{
+    if (!json_array_size(dw_json_get(s->monitor, "key")))
+        return measure(s, err);
+    dw_auto(dw_warehouse) *second = at_once ? dw_warehouse_open_another(s->warehouse, &(dw_error){ 0 }) : NULL;
+    search keys = { *s };
+    keys.scan.warehouse = second ? second : s->warehouse;
+    pthread_t thread = { 0 };
+    bool aside = second && pthread_create(&thread, NULL, run_search, &keys) == 0;
+    json_auto_t *reading = measure(s, err);
+    if (aside)
+        pthread_join(thread, NULL);
+    else if (reading)
+        run_search(&keys);
+    json_auto_t *found = keys.found;
+    if (reading && !found)
+        *err = keys.failure;
+    if (!reading || !found)
+        return NULL;
+    dw_json_copy_keys(reading, found, DW_LIST("repeats"));
+    return dw_take(reading);
 }
 
 bool find_recent_repeat(const scan *s, bool *found, dw_error *err)

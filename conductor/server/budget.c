@@ -1,5 +1,5 @@
 /* Each warehouse connection's query time for the day, in budget.db. Workers ask before a query and report after it, so
- * the queries that run at once can together overshoot by what one of them is allowed. */
+ * the queries that run at once may each use what is left. */
 #include "conductor/server/conductor.h"
 #include "libdw/base/file.h"
 
@@ -13,7 +13,10 @@ static const char *const migrations[] = {
 static dw_store *accounts_of(conductor *c, dw_error *err)
 {
     dw_autofree char *path = dw_path_join(c->config->state_dir, "budget.db");
-    return c->accounts = c->accounts ? c->accounts : dw_store_open(path, migrations, err);
+    /* The event loop does not wait for the disk after each query; a power cut may forget the last few. */
+    if (!c->accounts && (c->accounts = dw_store_open(path, migrations, err)))
+        dw_store_run(c->accounts, "pragma synchronous = normal", NULL, &(dw_error){ 0 });
+    return c->accounts;
 }
 
 static int64_t today(void)

@@ -19,6 +19,7 @@ typedef struct lane {
     dw_bus *bus;
     int64_t job; /* 0 when idle; under the worker's lock */
     atomic_bool cancelled;
+    pthread_mutex_t metering; /* a call may query on two threads, and the bus takes one request at a time */
 } lane;
 
 typedef struct worker {
@@ -54,10 +55,18 @@ static void report_progress(void *ctx, const char *message)
     json_decref(dw_bus_ask(l->bus, "progress", args, NULL, &ignored));
 }
 
+static json_t *ask_meter(lane *l, const char *op, const json_t *args, dw_error *err)
+{
+    pthread_mutex_lock(&l->metering);
+    json_t *reply = dw_bus_ask(l->bus, op, args, NULL, err);
+    pthread_mutex_unlock(&l->metering);
+    return reply;
+}
+
 static bool ask_budget(void *ctx, const char *connection, int64_t *left, dw_error *err)
 {
     json_auto_t *args = DW_JSON({ "connection", dw_json_text(connection) });
-    json_auto_t *budget = dw_bus_ask(((lane *)ctx)->bus, "budget", args, NULL, err);
+    json_auto_t *budget = ask_meter(ctx, "budget", args, err);
     *left = dw_json_int(budget, "leftMs");
     return budget;
 }
@@ -66,7 +75,7 @@ static void charge_budget(void *ctx, const char *connection, int64_t duration)
 {
     dw_error err;
     json_auto_t *args = DW_JSON({ "connection", dw_json_text(connection) }, { "ms", json_integer(duration) });
-    json_auto_t *charged = dw_bus_ask(((lane *)ctx)->bus, "charge", args, NULL, &err);
+    json_auto_t *charged = ask_meter(ctx, "charge", args, &err);
     if (!charged)
         dw_log("a query was not counted in the budget of %s: %s", connection, err.message);
 }
@@ -124,6 +133,7 @@ static bool start_lanes(worker *w, json_t *identity, dw_error *err)
     int failure = 0;
     for (lane *l = w->lanes; !failure && l < w->lanes + DW_WORKER_LANES; l++) {
         l->worker = w;
+        pthread_mutex_init(&l->metering, NULL);
         l->bus = dw_bus_new(w->config->state_dir, identity);
         failure = pthread_create(&(pthread_t){ 0 }, &attributes, run_lane, l);
     }

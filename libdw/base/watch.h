@@ -5,7 +5,8 @@
 
 #include "libdw/base/clock.h"
 
-/* Who keeps the account of a connection's daily budget. Both take the watch's `ctx`. */
+/* Who keeps the account of a connection's daily budget. Both take the watch's `ctx`, and the threads of a call may
+ * use them at once. */
 typedef struct dw_meter {
     bool (*ask)(void *ctx, const char *connection, int64_t *left, dw_error *err);
     void (*charge)(void *ctx, const char *connection, int64_t duration);

@@ -71,6 +71,7 @@ struct dw_warehouse {
     const char *name;
     int64_t timeout;
     const dw_watch *watch;
+    const dw_config *config;
     json_t *tables;    /* read on first use */
     json_t *namesakes; /* the same tables, by their name in lower case */
 };

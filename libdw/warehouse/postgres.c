@@ -210,12 +210,14 @@ static bool dial(session *s, dw_error *err)
 }
 
 /* Each query has a read-only transaction with its own settings, so none can loosen them for the next, and a pooler
- * in transaction mode does no harm. The server keeps the timeout as well, in case this process dies. */
+ * in transaction mode does no harm. The server keeps the timeout as well, in case this process dies. Compiling a wide
+ * aggregate takes longer than it saves, and 32 MB sorts a million keys without a spill. */
 static bool run_query(void *connection, const dw_query *query, dw_row_fn *on_row, void *ctx, dw_error *err)
 {
     static const char configure[] =
         "select set_config('TimeZone', $1, true), set_config('statement_timeout', $2, true), "
-        "set_config('standard_conforming_strings', 'on', true), set_config('jit', 'off', true)";
+        "set_config('standard_conforming_strings', 'on', true), set_config('jit', 'off', true), "
+        "set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')) / 1024, 32768) || 'kB', true)";
     session *s = connection;
     if (PQstatus(s->conn) != CONNECTION_OK && !dial(s, err))
         return false;

@@ -44,8 +44,13 @@ dw_warehouse *dw_warehouse_open(const dw_config *config, const char *name, const
     if (!connection)
         return dw_wrap(err, "connection %s", name);
     dw_warehouse *warehouse = dw_alloc(1, sizeof *warehouse);
-    *warehouse = (dw_warehouse){ driver, connection, name, dw_json_int(settings, "timeout"), watch };
+    *warehouse = (dw_warehouse){ driver, connection, name, dw_json_int(settings, "timeout"), watch, config };
     return warehouse;
+}
+
+dw_warehouse *dw_warehouse_open_another(const dw_warehouse *warehouse, dw_error *err)
+{
+    return dw_warehouse_open(warehouse->config, warehouse->name, warehouse->watch, err);
 }
 
 void dw_warehouse_cleanup(dw_warehouse **warehouse)

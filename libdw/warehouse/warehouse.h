@@ -15,6 +15,8 @@ enum { DW_WAREHOUSE_MAX_ROWS = 100000 };
 dw_warehouse *dw_warehouse_open(const dw_config *config, const char *name, const dw_watch *watch, dw_error *err);
 /* The name in the config of the connection that it would open. Borrowed. */
 const char *dw_warehouse_connection(const dw_config *config, const char *name, dw_error *err);
+/* A second connection with the same watch, for another thread. */
+dw_warehouse *dw_warehouse_open_another(const dw_warehouse *warehouse, dw_error *err);
 void dw_warehouse_cleanup(dw_warehouse **warehouse);
 /* As dbt names the adapter, and as the SQL parser takes it. */
 const char *dw_warehouse_dialect(const dw_warehouse *warehouse);

@@ -160,14 +160,35 @@ def test_a_table_without_a_time_column_is_judged_by_its_growth_and_goes_stale(es
     estate.fill(1, 300)
     assert len(estate.report()["incidents"]) == 1
     assert estate.symptoms() == {"growth_of_row_count": near(300, 500), "growth_of_total": near(3000, 5000)}
-    assert len(estate.report()["incidents"]) == 1
     estate.fill(1, 700)
-    report = estate.report()
-    assert (report["checked"][0]["status"], report["incidents"]) == ("ok", [])
+    assert checks(estate.check())["growth_of_row_count"] == ("ok", 500)
 
     assert estate.check(DAY + HOUR)["status"] == "ok"
     assert estate.check(3 * DAY)["status"] == "late"
     assert estate.symptoms()["freshness"] == (72, 48)
+
+
+def test_a_limit_holds_a_growing_table_to_its_total(estate):
+    estate.watch({"table": "events"})
+    rules = [{"metric": "row_count", "operator": "lt", "threshold": 650}]
+    estate.product.call("dw-quality", "set_sla", datasetId="events", rules=rules)
+    for _ in range(7):
+        estate.fill(1)
+        report = estate.report()
+    assert (estate.symptoms(), len(report["incidents"])) == ({"row_count": (700, 650)}, 1)
+    estate.sql("delete from events where id > 640")
+    assert estate.report()["incidents"] == []
+
+
+def test_last_weeks_outage_does_not_hide_this_weeks(estate):
+    estate.fill(28, 400)
+    estate.watch(EVENTS)
+    estate.check()
+    for rows in ([150] + [400] * 6) * 2:
+        estate.fill(1, rows)
+    estate.check()
+    found = estate.product.call("dw-quality", "get_quality_summary", datasetId="events")["anomalies"]
+    assert [(s["value"], s["expected"]) for s in found] == [near(150, 400)] * 2
 
 
 def test_zero_rows_in_a_busy_bucket_alarm_however_wide_the_band(estate):
@@ -341,6 +362,25 @@ def test_appended_rows_are_read_alone_and_their_keys_are_held_against_all_the_ol
     estate.fill(1, 2)
     assert estate.check()["scanned"] == "recent"
     assert estate.symptoms() == {"duplicate_keys": (2, 0)}
+
+
+def test_a_large_table_has_its_key_searched_beside_its_scan(on_postgres):
+    estate = on_postgres
+    estate.sql(f"insert into events select n, '{START}', 'east', 1, 10 from generate_series(1, 100000) n")
+    estate.watch(EVENTS | {"key": "id"})
+    assert checks(estate.check(DAY))["duplicate_keys"] == ("ok", 0)
+    estate.sql("update events set id = 1 where id < 5")
+    assert checks(estate.check(DAY))["duplicate_keys"] == ("anomalous", 3)
+
+
+def test_a_shift_in_the_ratio_that_lasts_with_no_cause_becomes_the_normal(estate):
+    estate.model(facts="select id, at from EVENTS where party = 1")
+    estate.fill(10, step=HOUR)
+    estate.fill(16, step=HOUR, party=lambda n: n % 2)
+    estate.build()
+    estate.watch(EVENTS | {"table": "facts", "bucket": "1h"})
+    replay = estate.product.ask("check", "--since", (START + 10 * HOUR).isoformat(), "--at", estate.at())
+    assert [(c["metric"], c["value"], c["buckets"]) for c in replay["caught"]] == [("rows_per_input_row", 0.5, 14)]
 
 
 def test_a_monitored_input_is_scanned_once_for_itself_and_its_model(estate):
