@@ -121,8 +121,9 @@ static bool confirm(const diagnosis *d, const trail_list *trails, json_t *findin
         /* Two faults in one figure each leave it wrong without the other. */
         if (!dw_json_bool(check, "passed") && finding_with(d, symptom, finding))
             json_object_set(symptom, "shared", json_true());
-        bool may_stay = (dw_json_bool(symptom, "shared") || dw_json_bool(symptom, "tolerated") || !check) &&
-                        (mends_some || !unproven);
+        /* But one that cannot be shown to have begun with the symptom may be old and slight. */
+        bool shares = dw_json_bool(symptom, "shared") && (mends_some || finding_window(finding).to);
+        bool may_stay = (shares || dw_json_bool(symptom, "tolerated") || !check) && (mends_some || !unproven);
         if (goes || may_stay)
             continue;
         rule_out_for(trails, symptom, finding);

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import random
-import sqlite3
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from datetime import datetime, timedelta, timezone
+from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from demo.dbt import Dbt
+from support.estate import START as START
+from support.estate import Estate
 from support.postgres import Postgres
-from support.product import Json, base_config
 
-START = datetime(2026, 3, 2, tzinfo=timezone.utc)
 DAYS, PER_DAY = 28, 100
 COLUMNS = {
     "id": "integer", "store": "integer", "total": "integer", "memo": "text", "placed_at": "timestamp",
@@ -42,17 +37,12 @@ STAGING_MONITOR = {"table": "stg_orders", "time_column": "placed_at", "settle": 
 RAW_MONITOR = {"table": "cdc.orders", "time_column": "landed_at", "settle": "0s"}
 
 
-class Shop:
+class Shop(Estate):
     """Four weeks of orders, of which one in twenty is edited later. `renamed` gives raw columns other names."""
 
     def __init__(self, folder: Path, postgres: Postgres | None = None, renamed: dict[str, str] | None = None) -> None:
-        self.folder, self.project, self.postgres = folder, folder / "shop", postgres
-        self.schema = "public" if postgres else "main"
-        self.database = f"shop_{uuid.uuid4().hex}"
-        self.connection: Json = {"type": "sqlite", "path": "shop.db"}
-        if postgres:
-            self.connection = {"type": "postgres", "url": postgres.create_database(self.database)}
-        self.now, self.offset, self.rng = START, 0, random.Random(7)
+        super().__init__(folder, postgres)
+        self.offset = 0
         self.orders: list[list[Any]] = []
         columns = ", ".join(f'"{(renamed or {}).get(name, name)}" {kind}' for name, kind in COLUMNS.items())
         self.sql(f"create table orders ({columns})")
@@ -67,18 +57,6 @@ class Shop:
                 "models/sales.sql": SALES,
             }
         )
-
-    def write(self, files: dict[str, str]) -> None:
-        for name, text in files.items():
-            (self.project / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.project / name).write_bytes(text.encode())
-
-    def config(self, *monitors: Json, level: str = "L2", **domain: object) -> Json:
-        estate = {"connections": {"warehouse": self.connection}, "dbt": {"project_dir": "shop"}}
-        return base_config(level, **domain) | estate | {"monitors": list(monitors)}
-
-    def at(self) -> str:
-        return self.now.isoformat()
 
     def trade(self, count: int | None = None, op: str = "c") -> None:
         """Lands a day of new orders, and moves the clock to its end."""
@@ -102,34 +80,6 @@ class Shop:
         self.offset += len(rows)
         if rows:
             self.sql("insert into orders values " + ", ".join(map(repr, rows)))
-
-    def sql(self, text: str) -> list[tuple[Any, ...]]:
-        with self._connect() as connection:
-            cursor = connection.cursor()
-            cursor.execute(text)
-            rows = list(cursor.fetchall()) if cursor.description else []
-            connection.commit()
-            return rows
-
-    def rows(self, table: str) -> list[tuple[Any, ...]]:
-        return sorted(self.sql(f"select * from {table}"))
-
-    def build(self, select: str = "", *, full_refresh: bool = False) -> None:
-        """Builds the selection, and leaves a manifest with every model's SQL."""
-        with self.dbt() as dbt:
-            dbt.run(select, full_refresh=full_refresh)
-            if select:
-                dbt.compile()
-
-    @contextmanager
-    def dbt(self) -> Iterator[Dbt]:
-        with self._connect() as connection:
-            yield Dbt(self.project, connection, "postgres" if self.postgres else "sqlite", self.schema)
-
-    def _connect(self) -> closing[Any]:
-        if self.postgres:
-            return closing(self.postgres.connect(self.database))
-        return closing(sqlite3.connect(self.folder / "shop.db", timeout=30, isolation_level=None))
 
     def _stamp(self, **offset: float) -> str:
         return (self.now + timedelta(**offset)).strftime("%Y-%m-%d %H:%M:%S")

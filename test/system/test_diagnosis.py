@@ -31,8 +31,8 @@ def test_a_backfill_of_new_keys_is_not_called_a_reread(install, shop):
     shop.trade(400, op="r")
     shop.build()
     [incident] = check(product, shop)
-    assert incident["cause"]["kind"] == "unknown"
-    assert "as in a backfill" in incident["cause"]["evidence"][0]["claim"]
+    assert (incident["cause"]["kind"], incident["severity"]) == ("no_pipeline_cause", "low")
+    assert any("as in a backfill" in evidence["claim"] for evidence in incident["cause"]["evidence"])
 
     assert product.act("dismiss", incident["id"], "--reason", "expected")["state"] == "dismissed"
     assert check(product, shop) == []
@@ -45,7 +45,7 @@ def test_an_old_snapshot_does_not_explain_a_new_burst(install, shop):
         shop.trade()
     product = watch(install, shop, shop.config(RAW_MONITOR))
     shop.trade(400)
-    assert [incident["cause"]["kind"] for incident in check(product, shop)] == ["unknown"]
+    assert [incident["cause"]["kind"] for incident in check(product, shop)] == ["no_pipeline_cause"]
 
 
 def test_an_unrelated_fault_is_an_incident_of_its_own(install, shop):
@@ -54,8 +54,8 @@ def test_an_unrelated_fault_is_an_incident_of_its_own(install, shop):
     shop.reread()
     shop.build()
     incidents = {incident["cause"]["kind"]: incident for incident in check(product, shop)}
-    assert set(incidents) == {"snapshot_reread", "unknown"}
-    assert incidents["unknown"]["title"].startswith("row_count of stg_orders is 0 where 10")
+    assert set(incidents) == {"snapshot_reread", "source_stale"}
+    assert incidents["source_stale"]["brief"]["howMuch"].startswith("row_count of stg_orders is 0 where 10")
 
 
 def causes(incidents):
@@ -78,9 +78,8 @@ def test_a_reread_is_not_blamed_for_what_remains_without_it(install, shop):
     shop.trade()
     shop.sql(f"update orders set total = 100 * total where id >= {len(shop.orders) - 100}")
     shop.build()
-    [incident] = check(product, shop)
-    assert incident["cause"]["kind"] == "unknown"
-    assert incident["cause"]["evidence"][0]["claim"].endswith("That does not account for this symptom.")
+    found = check(product, shop)
+    assert causes(found) == ["unit_change"], [(each["title"], each["symptoms"]) for each in found]
 
 
 def test_a_snapshot_in_steps_too_small_to_alarm_adds_up(install, shop):
@@ -106,7 +105,7 @@ def test_stale_snapshot_rows_that_overwrite_updates_are_not_called_harmless(inst
     shop.write({STAGING: NEWEST_PER_KEY})
     shop.land([[*order[:2], 0, *order[3:]] for order in shop.orders[:10]], "u", -24 * 10)
     incident = break_and_check(watch(install, shop, shop.config(RAW_MONITOR)), shop)
-    assert (incident["severity"], incident["proposals"]) == ("medium", [])
+    assert (incident["severity"], list(by_kind(incident))) == ("medium", ["note"])
     assert "they change its sum of total" in incident["remarks"][0]
 
 
@@ -122,3 +121,37 @@ def test_a_dismissed_anomaly_that_gets_much_worse_is_reported_again(install, sho
     [busy_day] = check(product, shop)
     product.act("dismiss", busy_day["id"])
     assert break_and_check(product, shop)["cause"]["kind"] == "snapshot_reread"
+
+
+def test_tombstones_and_deletes_are_not_null_rows(tmp_path, install, server):
+    shop = Shop(tmp_path, server)
+    product = watch(install, shop)
+    shop.trade()
+    landed = f"{shop.now:%Y-%m-%d}"
+    for op in ("'d'", "null"):
+        shop.sql(
+            f"insert into orders (id, op, landed_at) select id, {op}, max(landed_at) from orders where id > 2800 and landed_at < '{landed}' group by id"
+        )
+    shop.build()
+    [incident] = check(product, shop)
+    assert (incident["severity"], incident["title"]) == (
+        "low",
+        "orders has more deletes than usual, and nothing is broken",
+    )
+
+
+def test_an_op_inside_a_json_payload_is_found_in_the_model_that_unpacks_it(install, shop):
+    fields = ["id", "store", "total", "placed_at", "op"]
+    packed = ", ".join(f"'{field}', {field}" for field in fields)
+    shop.sql(f"create view topic as select json_object({packed}) as payload, _offset, landed_at from orders")
+    unpacked = ", ".join(f"json_extract(payload, '$.{field}') as {field}" for field in fields)
+    shop.write(
+        {
+            "models/topic.yml": "sources: [{name: kafka, schema: main, tables: [{name: topic}]}]",
+            "models/events.sql": f"select {unpacked}, _offset, landed_at from {{{{ source('kafka', 'topic') }}}}",
+            STAGING: APPENDING.replace(SOURCE, "{{ ref('events') }}"),
+        }
+    )
+    incident = break_and_check(watch(install, shop, shop.config(STAGING_MONITOR)), shop)
+    assert (incident["cause"]["kind"], incident["cause"]["asset"]) == ("snapshot_reread", "source.shop.kafka.topic")
+    assert by_kind(incident)["dbt_diff"]["rehearsal"]["passed"]

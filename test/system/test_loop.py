@@ -203,6 +203,7 @@ def test_remediate_asks_again_for_what_has_expired(install, shop):
 
 def test_a_symptom_outlasts_a_diagnosis_that_could_not_run(install, shop):
     product = watch(install, shop, shop.config(level="L2"))
+    product.run("shutdown")  # or the last good manifest would stay in use
     manifest = shop.project / "target/manifest.json"
     shop.reread()
     shop.build()

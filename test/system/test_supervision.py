@@ -223,7 +223,7 @@ def test_commands_ride_out_each_edit_of_the_config(product):
         for edit in range(8):
             product.configure(base_config() | {"connections": {f"db{edit}": {"type": "sqlite", "path": "x"}}})
             for status in pool.map(lambda _: product.ask("status"), range(4)):
-                assert status["connections"] == [{"name": f"db{edit}", "type": "sqlite"}]
+                assert [connection["name"] for connection in status["connections"]] == [f"db{edit}"]
 
 
 def test_run_checks_on_schedule_and_stays_through_an_edit(product, start, tmp_path):

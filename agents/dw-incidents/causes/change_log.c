@@ -47,6 +47,40 @@ const char *change_log_order(const json_t *source, const json_t *table)
     return dw_json_str(dw_table_column(table, dw_json_str_or(source, "loadedAtField", ""), &(dw_error){ 0 }), "name");
 }
 
+const json_t *change_log_live_rows(inquiry *q, const json_t *table)
+{
+    const char *sql = dw_json_str(table, "sql");
+    dw_json_each(column, recall(q, "live rows", sql) ? NULL : dw_json_get(table, "columns")) {
+        if (dw_json_is(column, "kind", "number") ||
+            !(is_like(column, "op") || is_like(column, "_op") || is_like(column, "__op")))
+            continue;
+        json_t *live = keep(q, json_copy((json_t *)table));
+        json_object_set_new(live, "sql",
+                            dw_json_format("(select * from %s where %s <> 'd')", sql, dw_json_str(column, "sql")));
+        json_object_set_new(
+            live, "deletes",
+            dw_json_format("(select * from %s where coalesce(%s, 'd') = 'd')", sql, dw_json_str(column, "sql")));
+        remember(q, "live rows", sql, live);
+    }
+    return recall(q, "live rows", sql) ? recall(q, "live rows", sql) : table;
+}
+
+json_t *change_log_placeholders(inquiry *q, const json_t *table, const char *query, dw_error *err)
+{
+    dw_auto(dw_buf) texts = { 0 };
+    dw_json_each(column, dw_json_get(table, "columns"))
+        if (dw_json_is(column, "kind", "text") || dw_json_is(column, "kind", "any"))
+            dw_buf_printf(&texts, ", %s", dw_json_str(column, "sql"));
+    if (!texts.length)
+        return keep(q, json_pack("{s:i}", "placeholders", 0));
+    return inquiry_probe(
+        q,
+        dw_arena_format(q->arena,
+                        "select count(*) as placeholders from (\n%s\n) as model where '" UNAVAILABLE_VALUE "' in (%s)",
+                        query, texts.data + strlen(", ")),
+        err);
+}
+
 json_t *change_log_through(inquiry *q, const json_t *log, const json_t *model)
 {
     const char *asset = dw_json_str(log, "asset");

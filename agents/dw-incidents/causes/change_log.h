@@ -3,10 +3,17 @@
 
 #include "agents/dw-incidents/trail/columns.h"
 
+#define UNAVAILABLE_VALUE "__debezium_unavailable_value"
+
 /* The column that holds c, u, d and r; NULL if the table has none. */
 const json_t *change_log_op(inquiry *q, const json_t *source, const json_t *table);
 /* A column that grows with each event; NULL if none is known. */
 const char *change_log_order(const json_t *source, const json_t *table);
+
+/* The table without its deletes and tombstones, whose columns are null by nature; itself if it is no change log. */
+const json_t *change_log_live_rows(inquiry *q, const json_t *table);
+/* {placeholders}: the rows of a query in which a column stands for a value that did not change, and was not sent. */
+json_t *change_log_placeholders(inquiry *q, const json_t *table, const char *query, dw_error *err);
 
 /* What a model calls the log's columns: a log with those that it copies. A key counts only if it is whole. */
 json_t *change_log_through(inquiry *q, const json_t *log, const json_t *model);

@@ -115,7 +115,7 @@ static json_t *as_the_key_itself(const recovery *r, dw_error *err)
     if (!column || !are_comparable(r->field, r->key->column))
         return json_null();
     const char *sql = dw_arena_format(
-        q->arena, "select count(distinct %s) as old_values, count(distinct %s) as new_values from %s",
+        q->arena, "select count(distinct %s) as old_values, count(distinct %s) as new_values from %s as landed",
         dw_json_str(r->key->column, "sql"), dw_json_str(r->field, "sql"), dw_json_str(r->key->profile->table, "sql"));
     const json_t *counts = inquiry_probe(q, sql, err);
     if (!counts || dw_json_num(counts, "new_values") > 1.1 * dw_json_num(counts, "old_values"))

@@ -58,7 +58,7 @@ static bool examine(const suspect *s, dw_error *err)
                        dw_figure(repeats).text);
         return true;
     }
-    const json_t *key = key_for(s, p->table, payload, counts, err);
+    const json_t *key = key_for(s, inquiry_table(s->q, s->asset, err), payload, counts, err);
     if (!key)
         return false;
 

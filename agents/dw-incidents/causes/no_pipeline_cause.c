@@ -21,16 +21,56 @@ static const json_t *column_that_moved(const suspect *s, const profile *p, doubl
     return NULL;
 }
 
+static bool add_once(const suspect *s, json_t *finding)
+{
+    dw_json_set_str(finding, "severity", "low");
+    dw_json_each(known, s->findings)
+        if (findings_agree(known, finding))
+            return true;
+    return json_array_append(s->findings, finding) == 0;
+}
+
+/* A delete or a tombstone is a row of the log with nothing in it but a key. */
+static bool examine_deletes(const suspect *s, const profile *p, bool *found, dw_error *err)
+{
+    const json_t *symptom = s->trail->symptom;
+    window when = trail_window(s->trail);
+    const char *sql = dw_arena_format(s->q->arena, "select count(*) as deletes from %s as landed\nwhere %s",
+                                      dw_json_str(p->table, "deletes"), profile_during(p, when));
+    json_t *counts = inquiry_probe(s->q, sql, err);
+    double deletes = dw_json_num(counts, "deletes"),
+           excess = dw_json_num(symptom, "value") - dw_json_num(symptom, "expected");
+    if (symptom_measure(symptom) == OF_NULLS)
+        excess *= deletes + profile_sum(p, p->rows, when);
+    if (!(*found = excess > 0 && deletes >= 0.7 * excess))
+        return counts;
+    json_t *finding = suspect_finding(s, &no_pipeline_cause, NULL, when);
+    add_evidence(finding_evidence(finding), sql, counts, "%s has %s deletes and tombstones %s", s->name,
+                 FIGURE(counts, "deletes"), window_text(s->q, when));
+    finding_tell(
+        finding, dw_json_format("%s has more deletes than usual, and nothing is broken", s->name),
+        dw_json_format("%s rows of %s are deletes or tombstones, which carry no values. Its other rows are normal.",
+                       FIGURE(counts, "deletes"), s->name));
+    return add_once(s, finding);
+}
+
 /* Is asked only once every other cause has been ruled out on all of the trail. */
 static bool examine(const suspect *s, dw_error *err)
 {
     trail *t = s->trail;
-    if (t->incomplete || symptom_measure(t->symptom) != OF_AMOUNT || !dw_json_is(t->symptom, "kind", "outlier") ||
-        dw_json_num(t->symptom, "value") == 0 || !trail_is_driven_by(t, s->asset))
+    if (t->incomplete || !dw_json_is(t->symptom, "kind", "outlier") || dw_json_num(t->symptom, "value") == 0 ||
+        !trail_is_driven_by(t, s->asset))
+        return true;
+    const profile *p = trail_profile(t, s->asset, err);
+    bool may_be_deletes = p && dw_json_get(p->table, "deletes") && dw_json_is(t->symptom, "asset", s->id) &&
+                          (symptom_counts_rows(t->symptom) || symptom_measure(t->symptom) == OF_NULLS),
+         found = false;
+    if (!p || (may_be_deletes && !examine_deletes(s, p, &found, err)))
+        return false;
+    if (found || symptom_measure(t->symptom) != OF_AMOUNT)
         return true;
     const json_t *mirror = trail_mirror(t, err);
-    const profile *p = mirror ? trail_profile(t, s->asset, err) : NULL;
-    if (!p)
+    if (!mirror)
         return false;
     window when = trail_window(t);
     double ratio = profile_sum(p, p->rows, when) / profile_usual(p, p->rows, when);
@@ -53,11 +93,7 @@ static bool examine(const suspect *s, dw_error *err)
         dw_json_format("%s moved just as the models did. Its keys, nulls and columns are normal, and no code has "
                        "changed the figures, so it may be the business.",
                        what));
-    dw_json_set_str(finding, "severity", "low");
-    dw_json_each(known, s->findings)
-        if (findings_agree(known, finding))
-            return true;
-    return json_array_append(s->findings, finding) == 0;
+    return add_once(s, finding);
 }
 
 static bool explains(trail *t, json_t *finding, dw_error *err)
@@ -66,7 +102,8 @@ static bool explains(trail *t, json_t *finding, dw_error *err)
     json_auto_t *found = json_array();
     if (source &&
         !examine(&(suspect){ t->q, t, source, finding_asset(finding), dw_json_str(source, "name"), found }, err))
-        return false;
+        if (err->code != DW_E_UNSUPPORTED)
+            return false;
     err->code = DW_OK;
     return json_array_size(found) && json_object_set(t->symptom, "tolerated", json_true()) == 0;
 }

@@ -2,6 +2,7 @@
 #include "agents/dw-incidents/causes/change_log.h"
 #include "agents/dw-incidents/causes/reread.h"
 #include "agents/dw-incidents/figures.h"
+#include "agents/dw-incidents/fix/model_sql.h"
 
 typedef struct tracing {
     inquiry *q;
@@ -79,8 +80,13 @@ static bool judge_by_key(const tracing *t, const json_t *model, json_t *reader, 
                  dw_arena_text(t->q->arena, dw_json_join(key, ", ")), dw_figure((double)found.excess).text);
 
     /* A merge would let a later update or delete overwrite its create, where the model takes those in too. */
-    bool one_per_key = (!change_log_admits(log, model, "u") && !change_log_admits(log, model, "d")) ||
-                       is_promised_unique(t->q, model, key);
+    bool one_per_key = !change_log_admits(log, model, "u") && !change_log_admits(log, model, "d");
+    if (!one_per_key && is_promised_unique(t->q, model, key)) {
+        const json_t *table = inquiry_table(t->q, model, err);
+        const char *sql = table ? model_sql(t->q, model, err) : NULL;
+        const json_t *unsent = sql ? change_log_placeholders(t->q, table, sql, err) : NULL;
+        one_per_key = unsent && !dw_json_int(unsent, "placeholders");
+    }
     dw_json_set_int(reader, "keyCount", dw_json_int(found.result, "key_count"));
     dw_json_set_int(reader, "repeatsAllowed", found.unavoidable);
     json_object_set_new(reader, "mayMerge",

@@ -1,5 +1,6 @@
 /* A Debezium snapshot has sent rows again, with op 'r', whose keys had come before. Snapshot reads of new keys are a
  * backfill, and no fault. */
+#include "agents/dw-incidents/causes/change_log.h"
 #include "agents/dw-incidents/causes/reread.h"
 #include "agents/dw-incidents/fix/recipe.h"
 
@@ -7,7 +8,8 @@ static void explain(inquiry *q, json_t *finding, const json_t *source, const jso
 {
     const char *name = dw_json_str(source, "name"), *damaged = damaged_names(q, finding);
     const char *safe = dw_arena_text(q->arena, dw_json_join(dw_json_get(damage, "withstanding"), ", "));
-    bool certain = !json_array_size(dw_json_get(damage, "untraced"));
+    /* Nothing is known of who reads a table that dbt does not know. */
+    bool certain = !json_array_size(dw_json_get(damage, "untraced")) && (!dw_json_is(source, "type", "table") || *safe);
     const char *event =
         dw_json_int(counts, "rereads")
             ? dw_arena_format(q->arena, "%s rows of %s again, with op 'r', whose keys were already there",
@@ -30,9 +32,9 @@ static void explain(inquiry *q, json_t *finding, const json_t *source, const jso
     json_array_extend(dw_json_get(finding, "remarks"), dw_json_get(damage, "untraced"));
 }
 
-static json_t *examine_source(inquiry *q, const char *id, json_t *ruled_out, dw_error *err)
+static json_t *examine_source(inquiry *q, const char *id, const char *log_id, json_t *ruled_out, dw_error *err)
 {
-    const json_t *source = inquiry_asset(q, id, err);
+    const json_t *source = inquiry_asset(q, log_id, err);
     json_t *reads = source ? reread_find(q, source, ruled_out, err) : NULL;
     if (!json_is_object(reads))
         return reads;
@@ -106,16 +108,33 @@ static bool explains(trail *t, json_t *finding, dw_error *err)
     return json_is_object(if_it_explains(t->q, finding, t->symptom, err));
 }
 
+/* Where events land whole, as JSON, the log is the model that takes the op out of them. */
+static const char *log_of(const suspect *s, dw_error *err)
+{
+    const json_t *table = inquiry_table(s->q, s->asset, err);
+    if (!table || change_log_op(s->q, s->asset, table))
+        return table ? s->id : NULL;
+    dw_json_each(child, dw_json_get(s->asset, "children")) {
+        const json_t *model = trail_asset(s->trail, json_string_value(child));
+        const json_t *unpacked = model ? inquiry_table(s->q, model, &(dw_error){ 0 }) : NULL;
+        const json_t *op = unpacked ? change_log_op(s->q, model, unpacked) : NULL;
+        if (op && dw_json_find(sources_of(model, dw_json_str(op, "name")), "asset", s->id))
+            return json_string_value(child);
+    }
+    return s->id;
+}
+
 static bool examine(const suspect *s, dw_error *err)
 {
     const json_t *symptom = s->trail->symptom;
     bool could_be =
         symptom_lean(symptom) >= 0 || symptom_measure(symptom) == OF_RATIO || dw_json_is(symptom, "kind", "restated");
-    if (!dw_json_is(s->asset, "type", "source") || symptom_measure(symptom) == OF_NULLS || !could_be)
+    if (dw_json_is(s->asset, "type", "seed") || symptom_measure(symptom) == OF_NULLS || !could_be)
         return true;
-    json_t *finding = recall(s->q, snapshot_reread.kind, s->id);
-    if (!json_is_object(finding))
-        finding = remember(s->q, snapshot_reread.kind, s->id, examine_source(s->q, s->id, s->trail->ruled_out, err));
+    const char *log = log_of(s, err);
+    json_t *finding = log ? recall(s->q, snapshot_reread.kind, log) : NULL;
+    if (log && !json_is_object(finding))
+        finding = remember(s->q, snapshot_reread.kind, log, examine_source(s->q, s->id, log, s->trail->ruled_out, err));
     return json_is_object(finding) ? is_accounted_for(s, NULL) || accuse(s, finding, err) : finding != NULL;
 }
 

@@ -1,7 +1,7 @@
 /* The numbers before and after a diff, and the checks that it must pass. Only aggregates are ever selected. */
+#include "agents/dw-incidents/causes/change_log.h"
 #include "agents/dw-incidents/figures.h"
 #include "agents/dw-incidents/fix/repair.h"
-#include "agents/dw-incidents/trail/columns.h"
 
 static bool check_keys(inquiry *q, const repair *r, const json_t *table, json_t *checks, dw_error *err)
 {
@@ -76,6 +76,17 @@ static bool check_against_reference(inquiry *q, const repair *r, const json_t *t
     return odd || !json_array_size(compared);
 }
 
+/* Debezium sends a placeholder for a long value that an update left as it was. A merge would put that in its place. */
+static bool check_placeholders(inquiry *q, const repair *r, const json_t *table, json_t *checks, dw_error *err)
+{
+    const json_t *unsent = change_log_placeholders(q, table, r->repaired, err);
+    if (dw_json_int(unsent, "placeholders"))
+        add_check(checks, "no value is overwritten", r->model, false,
+                  "%s rows of %s would have " UNAVAILABLE_VALUE " for a value; keep the earlier one",
+                  FIGURE(unsent, "placeholders"), dw_json_str(r->model, "name"));
+    return unsent;
+}
+
 static bool has_columns(const json_t *table, const json_t *names)
 {
     dw_json_each(name, names)
@@ -87,6 +98,7 @@ static bool has_columns(const json_t *table, const json_t *names)
 static bool check_repair(inquiry *q, const repair *r, const json_t *table, json_t *checks, dw_error *err)
 {
     return (!has_columns(table, r->key) || check_keys(q, r, table, checks, err)) &&
+           (!r->adds_unique_key || !r->code || check_placeholders(q, r, table, checks, err)) &&
            (!r->replaced || check_other_values(q, r, table, checks, err)) &&
            (!r->reference || check_against_reference(q, r, table, checks, err));
 }

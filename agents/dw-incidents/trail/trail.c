@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "agents/dw-incidents/trail/columns.h"
+#include "agents/dw-incidents/causes/change_log.h"
 
 bool is_landed(const json_t *asset)
 {
@@ -167,7 +167,8 @@ const profile *trail_profile(const trail *t, const json_t *asset, dw_error *err)
     const json_t *clock = table && !dw_asset_is_ephemeral(asset) ? clock_of(t, asset, table) : NULL;
     if (table && !clock)
         return dw_fail(err, DW_E_UNSUPPORTED, "%s has no time column", dw_json_str(asset, "name"));
-    return clock ? profile_of(t->q, table, clock, t->when, symptom_bucket(t->symptom), err) : NULL;
+    return clock ? profile_of(t->q, change_log_live_rows(t->q, table), clock, t->when, symptom_bucket(t->symptom), err)
+                 : NULL;
 }
 
 window trail_window(const trail *t)
