@@ -35,9 +35,9 @@ static void select_rank(double *values, ptrdiff_t count, ptrdiff_t rank)
         double pivot = values[rank];
         ptrdiff_t i = low, j = high;
         while (i <= j) {
-            while (values[i] < pivot)
+            while (i < high && values[i] < pivot)
                 i++;
-            while (pivot < values[j])
+            while (j > low && pivot < values[j])
                 j--;
             if (i <= j)
                 swap(&values[i++], &values[j--]);
