@@ -75,11 +75,11 @@ $(BUILD)/test/%: $(BUILD)/obj/test/unit/%.o $(LIBDW)
 deps: ## Install the packages that the build needs
 	@packaging/install-deps.sh build
 
-demo: ## Play an incident from its first symptom to its receipt
+demo: ## Play an incident from symptom to receipt; STORY=debezium, pulsar or dlt
 	@packaging/install-deps.sh build demo
 	@[ -e $(BUILD)/complete ] || echo "Building; this takes about a minute."
 	@$(SUBMAKE) all >/dev/null
-	@$(PYTHON) -m demo $(BUILD)
+	@$(PYTHON) -m demo $(BUILD) $(STORY)
 
 test: ## Run the unit tests, also under ASan and UBSan, and the black-box tests
 	@packaging/install-deps.sh build demo test
@@ -94,7 +94,7 @@ test-sanitized: ## Run the black-box tests on a product built with ASan and UBSa
 
 test-live: ## Test against real software from PyPI; LIVE=dbt, dlt, fusion or mcp picks one
 	@packaging/install-deps.sh build demo test live
-	@$(SUBMAKE) all $(LIVE:%=.cache/live/%/installed)
+	@$(SUBMAKE) all $(patsubst %,.cache/live/%/installed,$(sort $(LIVE) $(if $(filter dlt,$(LIVE)),dbt)))
 	@$(PYTHON) -m pytest -s $(LIVE:%=test/live/test_%.py)
 
 bench: ## Measure memory and speed

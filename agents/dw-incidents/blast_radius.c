@@ -1,5 +1,6 @@
 #include "agents/dw-incidents/causes/causes.h"
 #include "agents/dw-incidents/diagnosis.h"
+#include "agents/dw-incidents/fix/recipe.h"
 
 typedef enum { REACHES_NOTHING, REACHES_A_MODEL, REACHES_A_JOB } reach_level;
 
@@ -33,6 +34,10 @@ static bool add_reach(inquiry *q, json_t *finding, const json_t *origin, reach_l
     json_t *radius = dw_json_get(finding, "blastRadius"),
            *entries = keep(q, json_pack("[{s:O, s:O, s:O, s:i}]", "asset", dw_json_get(asset, "id"), "name",
                                         dw_json_get(asset, "name"), "type", dw_json_get(asset, "type"), "depth", 0));
+    json_t *own = json_array_get(entries, 0);
+    dw_json_copy_keys(own, asset, DW_LIST("job", "owner", "schedule", "exposureType"));
+    if (!dw_json_get(asset, "table"))
+        dw_json_set_str(own, "because", "it reads the table directly");
     json_array_extend(entries, dw_json_get(reach, "affected"));
     dw_json_each(entry, entries) {
         if (dw_json_find(radius, "asset", dw_json_str(entry, "asset")))
@@ -44,19 +49,23 @@ static bool add_reach(inquiry *q, json_t *finding, const json_t *origin, reach_l
     dw_json_each(warning, dw_json_get(reach, "warnings"))
         finding_remark(finding, "The blast radius may be incomplete: %s", json_string_value(warning));
     bool is_harmless = is_landed(asset) && dw_json_is(reach, "severity", "low");
-    reach_level level = dw_json_is(reach, "severity", "critical") ? REACHES_A_JOB
-                        : is_harmless                             ? REACHES_NOTHING
-                                                                  : REACHES_A_MODEL;
+    reach_level level = dw_json_is(reach, "severity", "critical") || dw_json_is(asset, "type", "job") ? REACHES_A_JOB
+                        : is_harmless                                                                 ? REACHES_NOTHING
+                                                                                                      : REACHES_A_MODEL;
     *harm = DW_MAX(*harm, level);
     return true;
 }
 
 /* Repeated rows harm only the readers that count them, and a new value only those that look for the old. */
-static const json_t *origins_of(const json_t *finding)
+static const json_t *origins_of(inquiry *q, const json_t *finding)
 {
     const cause *c = cause_of(finding);
     bool by_reader = c && (c->effect == ADDS_ROWS || c == &enum_changed) && json_array_size(finding_damaged(finding));
-    return by_reader || finding_is_quiet(finding) ? finding_damaged(finding) : finding_origins(finding);
+    if (finding_is_quiet(finding) || !by_reader)
+        return finding_is_quiet(finding) ? finding_damaged(finding) : finding_origins(finding);
+    json_t *origins = keep(q, json_copy(finding_damaged(finding)));
+    json_array_extend(origins, other_readers(q, inquiry_asset(q, finding_asset(finding), &(dw_error){ 0 })));
+    return origins;
 }
 
 bool size_finding(inquiry *q, json_t *finding, dw_error *err)
@@ -64,7 +73,8 @@ bool size_finding(inquiry *q, json_t *finding, dw_error *err)
     static const char *const severities[] = { "info", "high", "critical" };
     json_object_set_new(finding, "blastRadius", json_array());
     reach_level harm = REACHES_NOTHING;
-    dw_json_each(origin, origins_of(finding)) {
+    const json_t *origins = origins_of(q, finding);
+    dw_json_each(origin, origins) {
         if (add_reach(q, finding, origin, &harm, err))
             continue;
         if (dw_is_transient(err))

@@ -169,11 +169,14 @@ static bool look_to_the_business(const diagnosis *d, trail *t, DW_UNUSED size_t 
  * until the history is right. */
 static bool is_part_of_a_fix(const diagnosis *d, const json_t *symptom)
 {
-    dw_json_each(incident, d->unresolved)
-        if (cause_of(incident) && !finding_is_quiet(incident) &&
-            (dw_json_is(symptom, "kind", "restated") || dw_json_is(symptom, "kind", "repeated")) &&
+    dw_json_each(incident, d->unresolved) {
+        const cause *c = json_array_size(finding_damaged(incident)) ? cause_of(incident) : NULL;
+        if (c &&
+            (dw_json_is(symptom, "kind", "restated") ||
+             (dw_json_is(symptom, "kind", "repeated") && c->effect == ADDS_ROWS)) &&
             dw_json_find(dw_json_get(incident, "blastRadius"), "asset", dw_json_str(symptom, "asset")))
             return true;
+    }
     return false;
 }
 
@@ -207,9 +210,8 @@ static void leave_unexplained(const diagnosis *d, const trail_list *unexplained,
 
 json_t *diagnose(inquiry *q, const json_t *symptoms, dw_error *err)
 {
-    const json_t *listed = dw_call_conductor(q->call, "incidents", json_pack("{s:b}", "unresolved", true), err);
-    const diagnosis d = { q, dw_json_get(listed, "incidents"), keep(q, json_array()) };
-    if (!listed)
+    const diagnosis d = { q, inquiry_unresolved(q, err), keep(q, json_array()) };
+    if (!d.unresolved)
         return NULL;
     trail_list trails = { 0 }, unexplained = { 0 };
     /* A whole table's new buckets first: they tell most, and spare the rest their costly probes. */

@@ -4,7 +4,7 @@
 
 #include "agents/dw-incidents/trail/columns.h"
 
-enum { MOST_SUMS = 24, MOST_COUNTS = 200 };
+enum { MOST_SUMS = 100, MOST_COUNTS = 200 };
 
 static const char *relation(inquiry *q, const json_t *table, const char *instead)
 {

@@ -58,6 +58,23 @@ json_t *inquiry_downstream(inquiry *q, const json_t *entries, dw_error *err)
     return selector.length ? inquiry_select(q, selector.data, err) : keep(q, json_array());
 }
 
+json_t *inquiry_history(inquiry *q, const char *id, dw_error *err)
+{
+    if (recall(q, "history", id))
+        return recall(q, "history", id);
+    json_t *args = json_pack("{s:s, s:b}", "assetId", id, "history", true);
+    return remember(q, "history", id,
+                    dw_json_get(dw_call_agent(q->call, "dw-context-catalog", "describe_asset", args, err), "history"));
+}
+
+json_t *inquiry_unresolved(inquiry *q, dw_error *err)
+{
+    if (recall(q, "conductor", "unresolved"))
+        return recall(q, "conductor", "unresolved");
+    const json_t *listed = dw_call_conductor(q->call, "incidents", json_pack("{s:b}", "unresolved", true), err);
+    return remember(q, "conductor", "unresolved", dw_json_get(listed, "incidents"));
+}
+
 dw_warehouse *inquiry_warehouse(inquiry *q, dw_error *err)
 {
     if (!q->warehouse)

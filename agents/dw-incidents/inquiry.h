@@ -36,6 +36,10 @@ json_t *inquiry_asset(inquiry *q, const char *name, dw_error *err);
 json_t *inquiry_select(inquiry *q, const char *selector, dw_error *err);
 /* The tables downstream of those that the entries name in `asset`, these included, parents first. */
 json_t *inquiry_downstream(inquiry *q, const json_t *entries, dw_error *err);
+/* The asset's code over time, newest first, and when it was last built: {versions, builtAt?}. */
+json_t *inquiry_history(inquiry *q, const char *id, dw_error *err);
+/* The incidents that are open or escalated. */
+json_t *inquiry_unresolved(inquiry *q, dw_error *err);
 
 dw_warehouse *inquiry_warehouse(inquiry *q, dw_error *err);
 /* As dw_warehouse_table() gives it. An ephemeral model's `sql` is its query. */

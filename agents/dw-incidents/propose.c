@@ -1,4 +1,5 @@
 /* propose_fix: a coding agent's own diff gets the rehearsal that ours get, and waits for the same approval. */
+#include "agents/dw-incidents/figures.h"
 #include "agents/dw-incidents/fix/submitted.h"
 #include "agents/dw-incidents/proposals.h"
 #include "agents/dw-incidents/tools.h"
@@ -18,21 +19,30 @@ static void add_references(inquiry *q, const json_t *incident, repair *repairs)
     }
 }
 
-/* A rehearsal says nothing of a symptom that the diff does not reach. */
-static bool check_reach(inquiry *q, const json_t *incident, const json_t *changed, json_t *rehearsal, dw_error *err)
+/* A rehearsal says nothing of a model that leads to no symptom. */
+static bool check_reach(inquiry *q, const json_t *incident, const repair *r, json_t *checks, dw_error *err)
 {
-    const json_t *downstream = inquiry_downstream(q, changed, err);
-    json_t *checks = dw_json_get(rehearsal, "checks");
-    bool reaches_some = false;
+    const char *id = dw_json_str(r->model, "id");
+    const json_t *downstream = inquiry_downstream(q, keep(q, json_pack("[{s:s}]", "asset", id)), err);
+    bool reaches = dw_json_find(finding_damaged(incident), "asset", id);
     dw_json_each(symptom, dw_json_get(incident, "symptoms"))
-        reaches_some |= dw_json_find(downstream, "id", dw_json_str(symptom, "asset")) != NULL;
-    dw_json_each(damaged, finding_damaged(incident))
-        reaches_some |= dw_json_find(downstream, "id", dw_json_str(damaged, "asset")) != NULL;
-    if (!reaches_some)
-        add_check(checks, "it reaches the fault", json_array_get(downstream, 0), false,
-                  "it changes no model that is wrong, or that feeds one");
-    json_object_set_new(rehearsal, "passed", json_boolean(all_passed(checks)));
+        reaches |= dw_json_find(downstream, "id", dw_json_str(symptom, "asset")) != NULL;
+    if (!reaches)
+        add_check(checks, "it changes only what is wrong", r->model, false,
+                  "%s is not damaged, and feeds no table that alarmed", dw_json_str(r->model, "name"));
     return downstream;
+}
+
+static bool check_columns_kept(inquiry *q, const repair *r, json_t *checks, dw_error *err)
+{
+    const json_t *table = inquiry_table(q, r->model, err);
+    const json_t *had = table ? columns_in_both(q, table, r->original, err) : NULL,
+                 *kept = had ? columns_in_both(q, table, r->repaired, err) : NULL;
+    dw_json_each(column, dw_json_get(kept ? had : NULL, "columns"))
+        if (!dw_table_column(kept, dw_json_str(column, "name"), &(dw_error){ 0 }))
+            add_check(checks, "no column is lost", r->model, false, "%s would lose its column %s",
+                      dw_json_str(r->model, "name"), dw_json_str(column, "name"));
+    return kept;
 }
 
 static json_t *changed_by(inquiry *q, const repair *repairs)
@@ -45,9 +55,14 @@ static json_t *changed_by(inquiry *q, const repair *repairs)
 
 static json_t *rehearse_submitted(inquiry *q, const json_t *incident, repair *repairs, dw_error *err)
 {
+    json_t *checks = keep(q, json_array());
+    for (const repair *r = repairs; r->model; r++)
+        if (!check_reach(q, incident, r, checks, err) || (all_passed(checks) && !check_columns_kept(q, r, checks, err)))
+            return NULL;
     add_references(q, incident, repairs);
-    json_t *rehearsal = rehearse(q, repairs, incident, err);
-    if (!rehearsal || !check_reach(q, incident, changed_by(q, repairs), rehearsal, err))
+    json_t *rehearsal =
+        all_passed(checks) ? rehearse(q, repairs, incident, err) : keep(q, json_pack("{s:O}", "checks", checks));
+    if (!rehearsal)
         return NULL;
     if (!dw_json_bool(rehearsal, "passed"))
         return dw_fail(err, DW_E_REFUSED, "the diff failed its rehearsal, and was not filed: %s",
@@ -78,10 +93,16 @@ json_t *propose_fix(dw_call *call, const json_t *args, dw_error *err)
     if (!rehearsal && (!incident || err->code != DW_E_UNSUPPORTED))
         return NULL;
 
-    const char *title = rehearsal ? "Apply a submitted diff" : "Apply a submitted diff that was NOT rehearsed";
-    const char *lead =
-        dw_arena_format(q.arena, "Its author says: %s %s", dw_json_str(args, "reason"),
-                        rehearsal ? "" : "Read it closely: dbt runs its Jinja, which can write to the warehouse. ");
+    bool in_part = false;
+    for (const repair *r = repairs; rehearsal && r->model; r++)
+        in_part |= r->changes_incremental;
+    const char *title = !rehearsal ? "Apply a submitted diff that was NOT rehearsed"
+                        : in_part  ? "Apply a submitted diff that was rehearsed only in part"
+                                   : "Apply a submitted diff";
+    const char *caution = !rehearsal ? "Read it closely: dbt runs its Jinja, which can write to the warehouse. "
+                          : in_part  ? "It changes an is_incremental() block, and only a full refresh was rehearsed. "
+                                     : "";
+    const char *lead = dw_arena_format(q.arena, "%sIts author says: %s ", caution, dw_json_str(args, "reason"));
     json_t *outcome =
         rehearsal ? rehearsal
                   : keep(&q, json_pack("{s:b, s:o}", "passed", false, "notRehearsed", dw_json_text(err->message)));

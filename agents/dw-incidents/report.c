@@ -4,16 +4,44 @@
 #include "agents/dw-incidents/diagnosis.h"
 #include "agents/dw-incidents/proposals.h"
 
-/* A model that was damaged stays so until the incident is verified, even if it looks right by now: what was built
- * from it may not be. */
-static void keep_known_damage(const json_t *incident, json_t *finding)
+static bool has_origin(const json_t *finding, const json_t *origin)
+{
+    dw_json_each(own, finding_origins(finding))
+        if (json_equal(own, origin))
+            return true;
+    return false;
+}
+
+/* Another column of the same table is another fault. */
+static bool goes_on_from(const json_t *finding, const json_t *incident)
+{
+    bool overlaps = !dw_json_get(json_array_get(finding_origins(finding), 0), "column");
+    dw_json_each(origin, finding_origins(finding))
+        overlaps |= has_origin(incident, origin);
+    return findings_agree(incident, finding) && overlaps;
+}
+
+/* What was wrong stays so until the incident is verified, even if it looks right by now or has not shown again: what
+ * was built from it may not be. So a later look only ever adds to an incident. */
+static void build_on(const json_t *incident, json_t *finding)
 {
     json_t *damaged = json_copy(finding_damaged(incident));
     dw_json_each(entry, finding_damaged(finding))
         if (!dw_json_find(damaged, "asset", dw_json_str(entry, "asset")))
             json_array_append(damaged, entry);
-    if (!json_array_size(finding_damaged(finding)) && json_array_size(damaged))
-        dw_json_copy_keys(finding, incident, DW_LIST("title", "severity", "cause"));
+    bool sees_less = (finding_is_quiet(finding) && !finding_is_quiet(incident)) ||
+                     (!json_array_size(finding_damaged(finding)) && json_array_size(damaged));
+    dw_json_each(origin, finding_origins(incident)) {
+        if (has_origin(finding, origin))
+            continue;
+        sees_less = true;
+        json_array_append(finding_origins(finding), origin);
+    }
+    if (sees_less)
+        dw_json_copy_keys(finding, incident,
+                          finding_is_quiet(incident) ? DW_LIST("title", "cause")
+                                                     : DW_LIST("title", "cause", "severity"));
+    dw_json_copy_keys(dw_json_get(finding, "cause"), dw_json_get(incident, "cause"), DW_LIST("column"));
     json_object_set_new(finding_facts(finding), "damaged", damaged);
     if (finding_window(incident).to && finding_window(finding).to)
         dw_json_set_int(finding_facts(finding), "from",
@@ -82,10 +110,10 @@ json_t *report_finding(inquiry *q, json_t *finding, const json_t *unresolved, dw
 {
     const json_t *known = NULL;
     dw_json_each(incident, unresolved)
-        known = findings_agree(incident, finding) ? incident : known;
+        known = goes_on_from(finding, incident) ? incident : known;
     if (known)
-        keep_known_damage(known, finding);
-    if (!size_finding(q, finding, err) || !heed_expectations(q, finding, err))
+        build_on(known, finding);
+    if (!size_finding(q, finding, err) || ((!known || finding_is_quiet(known)) && !heed_expectations(q, finding, err)))
         return NULL;
     /* What pages nobody is not held against the data. */
     dw_json_each(symptom, finding_is_quiet(finding) ? dw_json_get(finding, "symptoms") : NULL)

@@ -150,7 +150,7 @@ json_t *run_plan_draft(inquiry *q, const json_t *finding, const json_t *changed,
                 { "undo",
                   dw_json_text(
                       *warnings ? "Clone the incremental tables before you approve, and restore them from the clones."
-                      : patched ? "Revert the diff and run the same rebuild; the inputs hold all of the history."
+                      : patched ? "Run the same rebuild once the diff is reverted; the inputs hold all of the history."
                                 : "None is needed: it changes no code, and the inputs hold all of the history.") }));
     return plan;
 }

@@ -2,6 +2,7 @@
 
 #include "agents/dw-incidents/causes/causes.h"
 #include "agents/dw-incidents/diagnosis.h"
+#include "agents/dw-incidents/proposals.h"
 
 json_t *monitor_metrics(dw_call *call, const json_t *args, dw_error *err)
 {
@@ -115,6 +116,17 @@ json_t *diagnose_incident(dw_call *call, const json_t *args, dw_error *err)
     return incidents ? describe_diagnosis(incidents, symptoms) : NULL;
 }
 
+/* Files anew what has expired or failed. Below L2 there is nothing to file. */
+static bool ask_again(inquiry *q, const json_t *incident, dw_error *err)
+{
+    json_t *request = keep(q, json_pack("{s:O}", "id", dw_json_get(incident, "id")));
+    if (finding_is_quiet(incident) || !dw_call_conductor(q->call, "file_proposals", json_incref(request), err))
+        return finding_is_quiet(incident) || err->code == DW_E_REFUSED;
+    json_t *drafts = proposals_draft(q, keep(q, json_deep_copy(incident)), dw_json_get(incident, "proposals"), err);
+    return json_object_set(request, "proposals", drafts) == 0 &&
+           dw_call_conductor(q->call, "file_proposals", json_incref(request), err);
+}
+
 static json_t *recheck(inquiry *q, const json_t *incident, bool dry_run, json_t *result, dw_error *err)
 {
     json_t *verification = verify(q, incident, err), *actions = dw_json_get(result, "actionsPerformed");
@@ -127,8 +139,7 @@ static json_t *recheck(inquiry *q, const json_t *incident, bool dry_run, json_t 
     json_object_set_new(result, "success", json_boolean(json_array_size(checks) && all_passed(checks)));
     if (dry_run)
         return (json_t *)incident;
-    /* Diagnosing again files anew what has expired or failed. */
-    if (!all_passed(checks) && !diagnose(q, dw_json_get(incident, "symptoms"), err))
+    if (!all_passed(checks) && !ask_again(q, incident, err))
         return NULL;
     json_t *after = report_verification(q, incident, verification, true, err);
     if (dw_json_is(after, "state", "resolved"))

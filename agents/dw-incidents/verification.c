@@ -4,6 +4,7 @@
 #include "agents/dw-incidents/diagnosis.h"
 #include "agents/dw-incidents/figures.h"
 #include "agents/dw-incidents/fix/model_sql.h"
+#include "agents/dw-incidents/trail/columns.h"
 
 #define SAME_FIGURE_SHARE 0.001
 /* A table that is merely behind its inputs holds at least this much of them. */
@@ -21,7 +22,49 @@ static bool reads_a_stream(inquiry *q, const json_t *model)
     return false;
 }
 
-static bool compare_with_inputs(inquiry *q, const char *id, json_t *checks, dw_error *err)
+/* Since the code of the damaged models last changed. */
+static bool was_built_since_the_fix(inquiry *q, const json_t *incident, const json_t *model)
+{
+    dw_error ignored;
+    int64_t built = dw_json_int(inquiry_history(q, dw_json_str(model, "id"), &ignored), "builtAt");
+    dw_json_each(damaged, finding_damaged(incident)) {
+        const json_t *versions = dw_json_get(inquiry_history(q, dw_json_str(damaged, "asset"), &ignored), "versions");
+        if (built < DW_MAX(dw_json_int(json_array_get(versions, 0), "since"), finding_window(incident).to))
+            return false;
+    }
+    return built;
+}
+
+static bool agrees_through_the_fault(inquiry *q, const json_t *incident, const json_t *model, const json_t *table,
+                                     const char *sql)
+{
+    dw_error ignored;
+    const json_t *clock = own_clock(q, model, table);
+    const char *during = clock && finding_window(incident).to
+                             ? during_sql(q, clock, (window){ 0, finding_window(incident).to }, &ignored)
+                             : NULL;
+    json_t *stored = during ? figures_of(q, table,
+                                         dw_arena_format(q->arena, "select * from %s as model where %s",
+                                                         dw_json_str(table, "sql"), during),
+                                         &ignored)
+                            : NULL;
+    const json_t *fresh =
+        stored
+            ? figures_of(q, table, dw_arena_format(q->arena, "select * from (\n%s\n) as model where %s", sql, during),
+                         &ignored)
+            : NULL;
+    return fresh && !figures_differ(stored, fresh, 1e-9);
+}
+
+/* Falling short is just what most faults do, so there it takes proof that the faulty rows were built again. */
+static bool shortfall_is_lag(inquiry *q, const json_t *incident, const json_t *model, const json_t *table,
+                             const char *sql)
+{
+    return cause_of(incident)->effect == ADDS_ROWS || agrees_through_the_fault(q, incident, model, table, sql) ||
+           (!dw_json_is(model, "materialized", "incremental") && was_built_since_the_fix(q, incident, model));
+}
+
+static bool compare_with_inputs(inquiry *q, const json_t *incident, const char *id, json_t *checks, dw_error *err)
 {
     const json_t *model = inquiry_asset(q, id, err);
     const char *sql = model ? model_sql(q, model, err) : NULL, *name = dw_json_str(model, "name");
@@ -34,7 +77,8 @@ static bool compare_with_inputs(inquiry *q, const char *id, json_t *checks, dw_e
     const char *figure = figures_differ(stored, fresh, SAME_FIGURE_SHARE);
     bool may_be_behind =
         figure && (dw_json_int(stored, "rows") < dw_json_int(fresh, "rows") || reads_a_stream(q, model));
-    if (may_be_behind && figures_lag(stored, fresh, LEAST_SHARE_WHEN_BEHIND))
+    if (may_be_behind && figures_lag(stored, fresh, LEAST_SHARE_WHEN_BEHIND) &&
+        shortfall_is_lag(q, incident, model, table, sql))
         add_check(checks, "rebuilt", model, true, "%s is only behind its inputs (%s: %s of %s)", name, figure,
                   FIGURE(stored, figure), FIGURE(fresh, figure));
     else if (figure)
@@ -55,11 +99,13 @@ static bool check_rebuilt(inquiry *q, const json_t *incident, json_t *verificati
         const char *id = dw_json_str(asset, "id");
         /* A damaged model with a key was checked by that key. */
         if (!dw_asset_is_stored(asset) || dw_json_get(dw_json_find(finding_damaged(incident), "asset", id), "key") ||
-            !all_passed(checks))
+            !dw_json_find(dw_json_get(incident, "blastRadius"), "asset", id) || !all_passed(checks))
             continue;
-        if (++compared > MOST_MODELS_COMPARED)
+        if (dw_json_is(asset, "type", "snapshot") || json_is_false(json_object_get(asset, "fullRefresh")))
+            dw_error_set(err, DW_E_UNSUPPORTED, "it keeps history that no rebuild gives again");
+        else if (++compared > MOST_MODELS_COMPARED)
             dw_error_set(err, DW_E_LIMIT, "only the first %d tables are", MOST_MODELS_COMPARED);
-        else if (compare_with_inputs(q, id, checks, err))
+        else if (compare_with_inputs(q, incident, id, checks, err))
             continue;
         if (dw_is_transient(err))
             return false;

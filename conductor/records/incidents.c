@@ -99,7 +99,7 @@ static json_t *find_or_start(authority *a, const json_t *cause, const char *doma
 {
     json_auto_t *unresolved = ledger_in_states(a->ledger, cycle.kind, "open", "escalated", err);
     dw_json_each(incident, unresolved)
-        if (agree_on(dw_json_get(incident, "cause"), cause, DW_LIST("kind", "asset")))
+        if (agree_on(dw_json_get(incident, "cause"), cause, DW_LIST("kind", "asset", "column")))
             return json_incref(incident);
     json_auto_t *fresh =
         json_pack("{s:n, s:s?, s:I, s:[]}", "id", "domain", domain, "openedAt", (json_int_t)dw_now(), "symptoms");

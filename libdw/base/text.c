@@ -113,6 +113,19 @@ bool dw_ends_with(const char *text, const char *suffix)
     return text && suffix && strlen(text) >= strlen(suffix) && dw_equal(text + strlen(text) - strlen(suffix), suffix);
 }
 
+static bool is_in_name(char c)
+{
+    return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+bool dw_has_word(const char *text, const char *word)
+{
+    for (const char *at = text; *word && (at = strcasestr(at, word)); at++)
+        if ((at == text || !is_in_name(at[-1])) && !is_in_name(at[strlen(word)]))
+            return true;
+    return false;
+}
+
 size_t dw_bom_length(const char *text)
 {
     return dw_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;

@@ -33,6 +33,9 @@ bool dw_equal_fold(const char *a, const char *b);
 bool dw_starts_with(const char *text, const char *prefix);
 bool dw_ends_with(const char *text, const char *suffix);
 
+/* Whether `word` stands in the text, in any case, and not as a part of a longer name. */
+bool dw_has_word(const char *text, const char *word);
+
 /* The length of the UTF-8 byte order mark that `text` starts with, or 0. */
 size_t dw_bom_length(const char *text);
 

@@ -37,7 +37,8 @@ def step(what):
 class World:
     def __init__(self, folder, postgres, database=DATABASE):
         self.postgres, self.database, self.now = postgres, database, int(time.time())
-        self.project = shutil.copytree(EVALUATION / "analytics", folder / "analytics")
+        others = shutil.ignore_patterns("charging", "billing")
+        self.project = shutil.copytree(EVALUATION / "analytics", folder / "analytics", ignore=others)
         # The project is a folder of a larger repository, as it often is.
         subprocess.run(["git", "init", "--quiet", folder], check=True)
         target = {"type": "postgres", "dbname": database, "schema": "analytics", "threads": 2}
@@ -77,6 +78,8 @@ def test_a_snapshot_reread_is_caught_fixed_and_receipted(tmp_path, postgres, ins
     with Airflow(rebuild, review) as airflow:
         config = config_with_airflow(airflow.url) | base_config()
         config["connections"]["warehouse"] = {"type": "postgres", "url": "${DATABASE_URL}"}
+        payments = ("fct_payments", "fct_merchant_volume")
+        config["monitors"] = [monitor for monitor in config["monitors"] if monitor["table"] in payments]
         product = install(config)
         product.env["DATABASE_URL"] = postgres.url(DATABASE, user="dw_reader", password="reader-password")
         product.env["AIRFLOW_PASSWORD"] = airflow.password

@@ -251,4 +251,110 @@ def test_the_diff_is_small_declares_its_source_and_the_brief_says_what_to_do(tmp
         "seller payouts reads it, and runs daily at 06:00.",
     )
     assert brief["howMuch"].endswith(": 100% less.") and brief["whatToDo"].startswith("Hold the jobs")
-    assert "base_purchases puts a default in its place" in incident["cause"]["summary"]
+    assert "base_purchases reads a null coupon__value as a default" in incident["cause"]["summary"]
+
+
+def next_day(market, change=lambda row: {}):
+    market.land("purchases", [row | change(row) for row in market.day()])
+    market.build()
+
+
+def test_a_later_harmless_fault_does_not_take_over_an_open_incident(tmp_path, install):
+    market = Market(tmp_path, PACKAGE)
+    product = watched(install, market)
+    next_day(market, lambda _: {"coupon__value": None})
+    [first] = check(product, market)
+    next_day(market, lambda _: {"memo": None})
+    by_column = {incident["cause"]["column"]: incident for incident in check(product, market)}
+    assert (by_column["coupon__value"]["severity"], by_column["coupon__value"]["blastRadius"]) == (
+        "high",
+        first["blastRadius"],
+    )
+    assert by_column["memo"]["id"] != first["id"]
+
+
+def test_an_open_incident_does_not_swallow_other_damage(tmp_path, install):
+    market = Market(tmp_path, LEFT_JOIN)
+    product = watched(install, market)
+    strike(market, "the feed stops at nine")
+    check(product, market)
+    market.sql("insert into fct_purchases select * from fct_purchases where purchase_id < 1000")
+    assert kinds(check(product, market)) == ["source_stale", "unknown"]
+
+
+def test_an_incident_stays_open_while_a_mart_lacks_the_fix(tmp_path, install):
+    market = Market(tmp_path, PACKAGE)
+    market.write(
+        {
+            "models/takings.sql": "{{ config(materialized='table') }} select zone, sum(price) as price from {{ ref('stg_purchases') }} group by 1"
+        }
+    )
+    product = watched(install, market)
+    strike(market, "a column is renamed")
+    git_apply(market.project, by_kind(check(product, market)[0])["dbt_diff"]["diff"])
+    market.build("stg_purchases fct_purchases+")
+    result = product.call("dw-incidents", "remediate", incidentId="inc-1")
+    assert "takings is not rebuilt yet" in result["escalation"]["reason"]
+    assert kinds(product.ask("incidents")["incidents"]) == ["column_renamed"]
+
+
+def test_a_replay_without_a_key_keeps_the_equal_rows_of_one_load(tmp_path, install):
+    market = Market(tmp_path, PACKAGE)
+    market.monitors = [{"table": "fct_purchases", "time_column": "bought_at", "settle": "0s"}]
+    market.sql("update purchases set id = 0, memo = ''")
+    market.sql("insert into purchases select * from purchases where price % 10 = 0")
+    product = watched(install, market)
+    rows = [row | {"id": 0, "memo": ""} for row in market.day()]
+    market.land("purchases", rows)
+    market.build()
+    truth = market.marts()
+    market.land("purchases", FAULTS["a load lands twice"][1](market, rows)[len(rows) :])
+    market.build()
+    [incident] = check(product, market)
+    assert incident["cause"]["summary"].startswith(f"{len(rows)} rows of purchases were delivered again")
+    fix(product, market, incident)
+    assert market.marts() == truth
+
+
+def test_more_rows_of_the_same_keys_are_not_more_business(tmp_path, install):
+    market = Market(tmp_path, LAYERS)
+    product = watched(install, market)
+    rows = market.day()
+    market.land("purchases", rows + [row | {"memo": "sent again"} for row in rows])
+    market.build()
+    [incident] = check(product, market)
+    assert (incident["cause"]["kind"], incident["severity"]) == ("unknown", "medium")
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"), [(lambda row: row["zone"], "column_renamed"), (lambda row: f"t{row['id']}", "column_emptied")]
+)
+def test_a_text_under_a_default_is_harm_and_only_its_own_values_rename_it(tmp_path, install, value, kind):
+    market = Market(tmp_path, UNTIMED)
+    market.monitors = [{"table": "landing.purchases", "time_column": "bought_at", "settle": "0s"}]
+    path = market.project / "models/stg_purchases.sql"
+    path.write_text(path.read_text().replace("zone,", "coalesce(zone, 'none') as zone,"))
+    product = watched(install, market)
+    next_day(market, lambda row: {"zone": None, "area": value(row)})
+    [incident] = check(product, market)
+    assert (incident["cause"]["kind"], incident["severity"]) == (kind, "high")
+
+
+def test_a_job_on_the_landed_table_is_held_and_a_loop_through_it_costs_no_diff(tmp_path, install):
+    market = Market(tmp_path, PACKAGE)
+    product = watched(install, market)
+    for source, target, kind in (
+        ("purchases", "audit", "job"),
+        ("payouts", "sync", "job"),
+        ("job.sync", "purchases", None),
+    ):
+        product.call(
+            "dw-context-catalog", "update_lineage", sourceDatasetId=source, targetDatasetId=target, targetType=kind
+        )
+    strike(market, "a load lands twice")
+    [incident] = check(product, market)
+    assert {proposal.get("target") for proposal in incident["proposals"] if proposal["kind"] == "hold"} == {
+        "job.audit",
+        "job.sync",
+    }
+    assert by_kind(incident)["dbt_diff"]["rehearsal"]["passed"]

@@ -220,3 +220,41 @@ def test_the_tree_in_a_terminal(dbt, install):
     assert "stg  (see above)" in product.run("lineage", "again").stdout
     assert "did you mean kwh?" in product.error("lineage", "stg.kw", status=1)
     assert "--depth must be" in product.error("lineage", "stg", "--depth", "0", status=2)
+
+
+def test_a_dropped_column_fails_the_model_that_selects_it_and_so_all_below(dbt, install):
+    dbt.model("fct", "select kwh from {stg}")
+    assert reached(install(dbt.config()), "sessions", "memo", changeType="column_drop") == {"stg": None, "fct": None}
+
+
+def test_a_column_in_a_branch_that_was_not_compiled_has_its_reader(dbt, install):
+    dbt.model("fct", "select kwh from {stg}")["raw_code"] += " {% if is_incremental() %} where memo > '' {% endif %}"
+    product = install(dbt.config())
+    assert (reached(product, "stg", "memo"), reached(product, "stg", "state")) == ({"fct": None}, {})
+
+
+def test_sql_that_does_not_parse_still_has_the_tables_that_it_names(dbt, install):
+    dbt.model("odd", 'select ?! from "raw"."stations" nonsense (')
+    assert reached(install(dbt.config()), "stations", "city") == {"odd": None}
+
+
+def test_a_diff_with_a_file_that_is_no_model_is_never_low(dbt, install):
+    diff = "".join(
+        f"--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-a\n+b\n" for path in ("models/stg.sql", "macros/cents.sql")
+    )
+    result = install(dbt.config()).call(CATALOG, "blast_radius_analysis", prDiff=diff)
+    assert (result["severity"], len(result["warnings"])) == ("unknown", 1)
+
+
+@pytest.mark.parametrize(
+    "change", [{"alias": "stg_v2"}, {"unique_id": "model.p.stg.v2", "compiled_code": "select 1 as id"}]
+)
+def test_a_review_follows_a_model_to_its_new_name_or_id(dbt, install, tmp_path, change):
+    dbt.add("exposure", "app", ["stg"], type="application")
+    product = install(dbt.config())
+    base = (dbt.target / "manifest.json").rename(tmp_path / "base.json")
+    dbt.nodes["stg"] |= change
+    dbt.add("exposure", "app", ["stg"], type="application")
+    dbt.write()
+    result = product.ask("review", "--base", str(base), "--head", str(dbt.target / "manifest.json"))
+    assert result["breaking"] and "exposure.p.app" in json.dumps(result["findings"])

@@ -89,8 +89,9 @@ def test_a_merge_that_would_overwrite_a_value_with_a_placeholder_fails(install, 
         (diff_of("b\n", "a\n"), "does not apply to models/stg_orders.sql"),
         (diff_of("b\n", "a\n", "../config.yaml"), "lies outside the project"),
         ("Please remove the repeats.", "diff"),
+        (diff_of(ONLY_CREATES.replace("store, ", "")), "would lose its column store"),
     ],
-    ids=["loses keys", "writes", "unknown source", "cycle", "stale", "outside", "no diff"],
+    ids=["loses keys", "writes", "unknown source", "cycle", "stale", "outside", "no diff", "drops a column"],
 )
 def test_an_unsound_diff_is_not_filed(product, shop, diff, words):
     assert words in refusal(product, diff)
@@ -101,6 +102,10 @@ def test_an_unsound_diff_is_not_filed(product, shop, diff, words):
     "diff",
     [
         diff_of("{% do run_query('delete from orders') %}\n" + ONLY_CREATES),
+        diff_of("{# fine #}{% set gone = run_query('delete from orders') %}\n" + ONLY_CREATES),
+        diff_of(ONLY_CREATES.replace("'incremental'", "'incremental', **{'post_ho' ~ 'ok': 'delete from orders'}")),
+        diff_of(ONLY_CREATES.replace("'incremental'", "'incremental', alias='orders'")),
+        diff_of(ONLY_CREATES.replace("'incremental')", "'incremental') or run_query('delete from orders')")),
         diff_of(ONLY_CREATES.replace("'incremental'", "'incremental', post_hook='delete from orders'")),
         diff_of(ONLY_CREATES.replace("'incremental'", "'incremental', tags=run_query('delete from orders')")),
         diff_of(ONLY_CREATES)
@@ -112,7 +117,17 @@ def test_an_unsound_diff_is_not_filed(product, shop, diff, words):
         diff_of(ONLY_CREATES)
         + "--- /dev/null\n+++ b/macros/ref.sql\n@@ -0,0 +1 @@\n+{% macro ref(x) %}{% endmacro %}\n",
     ],
-    ids=["a statement", "a hook", "a call", "the project's file", "a macro"],
+    ids=[
+        "a statement",
+        "an assignment",
+        "a spliced hook",
+        "an alias",
+        "after the config",
+        "a hook",
+        "a call",
+        "the project's file",
+        "a macro",
+    ],
 )
 def test_jinja_that_could_write_is_never_rehearsed_and_says_so(product, shop, diff):
     proposal = submit(product, diff)
@@ -150,3 +165,10 @@ def test_the_root_cause_and_the_history_are_read_back(product, shop):
         assert [each["id"] for each in product.call(INCIDENTS, "get_incident_history", **arguments)["incidents"]] == [
             "inc-1"
         ]
+
+
+def test_a_change_to_the_incremental_branch_is_said_not_to_be_rehearsed(product):
+    proposal = submit(
+        product, diff_of("{# Creates alone #}\n" + ONLY_CREATES.replace("  and landed_at", "  and 1 = 0 and landed_at"))
+    )
+    assert proposal["title"].endswith("rehearsed only in part") and "is_incremental()" in proposal["detail"]

@@ -88,11 +88,28 @@ dw_sql *project_parse_own_sql(const project *p, const char *sql)
     return dw_sql_parse(own ? own : sql, p->dialect, &(dw_error){ 0 });
 }
 
+/* SQL that does not parse is taken to read each table whose schema and name it has among its words. */
+static void guess_hard_coded(const project *p, node *n, dw_arena *arena)
+{
+    dw_autofree char *text = dw_strdup(n->compiled_code);
+    const char *previous = "";
+    for (char *rest = text, *word; (word = strsep(&rest, " \t\r\n.,;()[]`\"")); previous = *word ? word : previous) {
+        const json_t *namesakes = *word ? node_index_by_table(&p->index, word) : NULL;
+        dw_json_each(place, namesakes) {
+            const node *table = p->nodes.items[json_integer_value(place)];
+            if (dw_equal_fold(table->schema, previous))
+                DW_PUSH(arena, n->hard_coded, (dw_sql_relation){ table->database, table->schema, table->table });
+        }
+    }
+}
+
 void project_find_hard_coded(const project *p, node *n, dw_arena *arena)
 {
     dw_auto(dw_sql) *sql = project_parse_own_sql(p, n->compiled_code);
-    if (!sql)
+    if (!sql) {
+        guess_hard_coded(p, n, arena);
         return;
+    }
     n->hard_coded.count = 0;
     size_t count = 0;
     const dw_sql_relation *relations = dw_sql_relations(sql, &count);

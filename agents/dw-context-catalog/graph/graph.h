@@ -62,6 +62,7 @@ typedef struct graph {
     project *project;
     const dw_config *config; /* NULL where the project stands alone, with no warehouse and nothing recorded */
     const dw_watch *watch;
+    bool as_built;           /* leave out the recorded edges into tables, which no build follows */
     bool through_ephemerals; /* trace to the tables behind an ephemeral model, rather than to the model */
 
     asset_list assets; /* by their nodes' indexes */

@@ -113,6 +113,28 @@ static void count_whole(lineage *l, const char *id)
     l->inputs.count = kept;
 }
 
+/* A column that the code has and its compiled SQL has not may stand in a branch that was not taken, as that of
+ * is_incremental() is not on a fresh schema. */
+static void add_uncompiled(tracing *t, edge_list *edges)
+{
+    const node *n = t->reader->node;
+    if (!n->raw_code || !n->compiled_code || !strstr(n->raw_code, "endif") || t->graph->through_ephemerals)
+        return;
+    const char *first = strstr(n->raw_code, "{%");
+    dw_each_of(input, t->lineage->inputs) {
+        const column_list *known = graph_columns(t->graph, input);
+        dw_names names = { 0 };
+        dw_each_of(name, input->assumed)
+            DW_PUSH(&t->scratch, names, name);
+        dw_each(c, *(known ? known : &input->node->documented))
+            if (!dw_names_have(&input->assumed, c->name))
+                DW_PUSH(&t->scratch, names, c->name);
+        dw_each_of(name, names)
+            if (first && dw_has_word(first, name) && !dw_has_word(n->compiled_code, name))
+                DW_PUSH(&t->scratch, *edges, (edge){ input, name, ROLE_UNTRACED });
+    }
+}
+
 static void keep(tracing *t, const dw_sql_lineage *traced)
 {
     static const char *const snapshot_columns[] = { "dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to" };
@@ -137,6 +159,7 @@ static void keep(tracing *t, const dw_sql_lineage *traced)
     for (size_t i = 0; t->reader->node->type == NODE_SNAPSHOT && i < DW_COUNT(snapshot_columns); i++)
         DW_PUSH(arena, l->outputs, (column_info){ snapshot_columns[i] });
 
+    add_uncompiled(t, &edges);
     for (size_t i = 0; i < traced->wholly_used_count; i++)
         count_whole(l, traced->wholly_used[i]);
 

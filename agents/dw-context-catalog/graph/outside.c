@@ -59,6 +59,8 @@ static void add_recorded(graph *g, const json_t *recorded)
                 dw_json_str(record, "id"), to, from, source ? to : from);
             continue;
         }
+        if (g->as_built && target->node->table)
+            continue;
         /* Nothing that is recorded narrows an edge that is there already. */
         if (!assets_have(&target->parents, source))
             add_reads(g, source, target, dw_json_get(record, "reads"));

@@ -7,6 +7,7 @@
 typedef struct change {
     asset *asset; /* of the head */
     const char *kind, *column, *old_type, *new_type;
+    bool spares_dbt; /* the table has another name now, which ref() follows and nothing else does */
 } change;
 
 typedef struct comparison {
@@ -163,12 +164,30 @@ static void compare_models(comparison *c, asset *before, asset *now)
         dw_json_set_str(c->unresolved, now->node->id, new->unresolved ? new->unresolved : old->unresolved);
 }
 
+/* By its id, or else by its table. */
+static asset *counterpart(comparison *c, const asset *now)
+{
+    const node *n = now->node;
+    asset *before = graph_asset(&c->base, n->id);
+    asset_list same =
+        !before && n->table ? graph_tables(&c->base, &(dw_sql_relation){ .name = n->table }) : (asset_list){ 0 };
+    dw_each_of(old, same)
+        if (old->node->type == n->type && !project_node(c->head.project, old->node->id))
+            before = old;
+    return before;
+}
+
 static void compare(comparison *c, asset *now)
 {
-    asset *before = graph_asset(&c->base, now->node->id);
+    asset *before = counterpart(c, now);
     if (!before || now->node->type > NODE_SOURCE || json_object_get(c->absent_before, now->node->id))
         return;
-    if (json_object_get(c->absent_now, now->node->id))
+    bool is_absent = json_object_get(c->absent_now, now->node->id);
+    bool has_moved = !node_is_ephemeral(before->node) &&
+                     (node_is_ephemeral(now->node) || !dw_equal_fold(before->node->table, now->node->table));
+    if (!is_absent && has_moved)
+        note(c, (change){ now, "table_dropped", .spares_dbt = true });
+    if (is_absent)
         note(c, (change){ now, "table_dropped" });
     else if (node_has_sql(now->node))
         compare_models(c, before, now);
@@ -192,6 +211,12 @@ static json_t *render_change(comparison *c, const change *found)
                 { "column", dw_json_optional(found->column) }, { "change", dw_json_text(found->kind) },
                 { "oldType", dw_json_optional(found->old_type) }, { "newType", dw_json_optional(found->new_type) });
     add_readers(&c->head, found->asset, found->column, entry);
+    json_t *affected = dw_json_get(entry, "affected");
+    for (size_t i = found->spares_dbt ? json_array_size(affected) : 0; i--;) {
+        const asset *reader = graph_asset(&c->head, dw_json_str(json_array_get(affected, i), "asset"));
+        if (node_standing(reader->node) < SHOWS_DATA || !assets_have(&reader->parents, found->asset))
+            json_array_remove(affected, i);
+    }
     drop_absent(c, dw_json_get(entry, "uses"));
     drop_absent(c, dw_json_get(entry, "affected"));
     return entry;

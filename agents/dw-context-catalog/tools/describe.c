@@ -2,11 +2,19 @@
 #include "agents/dw-context-catalog/store/store.h"
 #include "agents/dw-context-catalog/tools/tools.h"
 
+static bool open_as_built(graph *g, dw_call *call, const json_t *args, dw_error *err)
+{
+    if (!catalog_begin(g, call, dw_json_str(args, "manifest"), err))
+        return false;
+    g->as_built = true;
+    return catalog_finish(g, err);
+}
+
 json_t *select_assets(dw_call *call, const json_t *args, dw_error *err)
 {
     dw_auto(graph) g = { 0 };
     asset_list selected = { 0 };
-    if (!catalog_open(&g, call, args, err) || !graph_select(&g, dw_json_str(args, "selector"), &selected, err))
+    if (!open_as_built(&g, call, args, err) || !graph_select(&g, dw_json_str(args, "selector"), &selected, err))
         return NULL;
     json_t *assets = json_array();
     dw_each_of(a, selected)
@@ -54,18 +62,26 @@ static json_t *render_lineage(const lineage *l)
 static json_t *history_of(const dw_config *config, const asset *a, dw_error *err)
 {
     dw_auto(memory) *m = memory_open(config, err);
-    return m ? code_history(m, a->node->id, err) : NULL;
+    json_t *versions = m ? code_history(m, a->node->id, err) : NULL;
+    json_auto_t *outcome = versions ? outcome_of(m, a->node->id, &(dw_error){ 0 }) : NULL;
+    return versions ? DW_JSON({ "versions", versions }, { "builtAt", json_incref(dw_json_get(outcome, "succeededAt")) })
+                    : NULL;
 }
 
 json_t *describe_asset(dw_call *call, const json_t *args, dw_error *err)
 {
     dw_auto(graph) g = { 0 };
-    asset *a = catalog_open_at(&g, call, args, err);
-    json_t *versions = a && dw_json_bool(args, "history") ? history_of(call->config, a, err) : NULL;
-    if (!a || (dw_json_bool(args, "history") && !versions))
+    asset *a = open_as_built(&g, call, args, err) ? graph_find(&g, dw_json_str(args, "assetId"), err) : NULL;
+    json_t *history = a && dw_json_bool(args, "history") ? history_of(call->config, a, err) : NULL;
+    if (!a || (dw_json_bool(args, "history") && !history))
         return NULL;
     json_t *result = render_asset(a);
-    json_object_set_new(result, "versions", versions);
+    json_t *twins = json_array();
+    asset_list same = graph_twins(&g, a);
+    dw_each_of(twin, same)
+        if (twin->node->type == NODE_SOURCE && twin->children.count)
+            dw_json_add(twins, twin->node->id);
+    json_object_update_new(result, DW_JSON({ "twins", twins }, { "history", history }));
     json_object_update_new(
         result, DW_JSON({ "rawCode", dw_json_optional(a->node->raw_code) },
                         { "compiledCode", dw_json_optional(a->node->compiled_code) },

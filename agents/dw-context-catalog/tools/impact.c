@@ -11,6 +11,10 @@ static bool origins_of_diff(graph *g, const char *diff, asset_list *origins, dw_
         asset_list changed = graph_of_path(g, line + strlen("--- "));
         dw_each_of(a, changed)
             DW_PUSH(&g->arena, *origins, a);
+        const char *path = line + strlen("--- ");
+        path += dw_starts_with(path, "a/") || dw_starts_with(path, "b/") ? 2 : 0;
+        if (!changed.count && (dw_ends_with(path, ".sql") || dw_ends_with(path, ".yml") || dw_ends_with(path, ".yaml")))
+            graph_warn(g, "%s is no model that dbt knows, and what it changes is not counted", path);
     }
     return origins->count ||
            dw_fail(err, DW_E_NOT_FOUND, "prDiff changes no model's file, so its impact is unknown; pass assetId");
@@ -43,16 +47,16 @@ static bool find_origins(graph *g, const json_t *args, asset_list *origins, cons
 static void fail_those_naming_it(spread *s)
 {
     dw_each_of(a, s->graph->order) {
-        edge_list edges = spread_harm(s, a) ? (edge_list){ 0 } : spread_edges(s, a);
-        if (!edges.count)
-            continue;
-        const edge *e = edges.items;
-        s->harms[a->node->index] =
-            (harm){ .rows = true,
-                    .pending = true,
-                    .depth = spread_harm(s, e->from)->depth + 1,
-                    .because = dw_arena_format(&s->arena, "its SQL names %s.%s, and fails without it",
-                                               e->from->node->name, e->column) };
+        harm *h = &s->harms[a->node->index];
+        edge_list edges = h->rows || (spread_harm(s, a) && !h->depth) ? (edge_list){ 0 } : spread_edges(s, a);
+        dw_each(e, edges) {
+            if (h->rows || e->role == ROLE_ROWS || !lineage_names(a->lineage, e))
+                continue;
+            h->rows = h->pending = true;
+            h->depth = spread_harm(s, e->from)->depth + 1;
+            h->because =
+                dw_arena_format(&s->arena, "its SQL names %s.%s, and fails without it", e->from->node->name, e->column);
+        }
     }
     spread_run(s);
 }
@@ -82,7 +86,7 @@ static tally count(const graph *g, const json_t *affected, int64_t max_depth)
     return t;
 }
 
-static void add_verdict(json_t *result, const asset *origin, const tally *t)
+static void add_verdict(json_t *result, const asset *origin, const tally *t, bool warned)
 {
     const struct {
         bool holds;
@@ -95,6 +99,7 @@ static void add_verdict(json_t *result, const asset *origin, const tally *t)
         { t->counts[HOLDS_DATA], "medium", "Only models and tables read this. Rebuild them in the order listed." },
         { origin->node->type == NODE_TABLE && !origin->children.count, "unknown",
           "dbt does not know this table, so its readers are unknown. Declare it as a source." },
+        { warned, "unknown", "Nothing is known to read this, but see the warnings." },
         { true, "low", "Nothing reads this, as far as dbt, the config's `jobs` and the recorded lineage know." },
     };
     size_t i = 0;
@@ -109,7 +114,10 @@ json_t *blast_radius_analysis(dw_call *call, const json_t *args, dw_error *err)
     dw_auto(graph) g = { 0 };
     asset_list origins = { 0 };
     const char *column = NULL;
-    if (!catalog_open(&g, call, args, err) || !find_origins(&g, args, &origins, &column, err))
+    if (!catalog_open(&g, call, args, err))
+        return NULL;
+    size_t warned_before = g.warnings.count;
+    if (!find_origins(&g, args, &origins, &column, err))
         return NULL;
     dw_auto(spread) s = spread_begin(&g);
     dw_each_of(origin, origins)
@@ -123,7 +131,7 @@ json_t *blast_radius_analysis(dw_call *call, const json_t *args, dw_error *err)
     const asset *first = origins.items[0];
     json_t *result =
         DW_JSON({ "assetId", dw_json_text(first->node->id) }, { "assetName", dw_json_text(first->node->name) });
-    add_verdict(result, first, &t);
+    add_verdict(result, first, &t, g.warnings.count > warned_before);
     json_object_update_new(result, DW_JSON({ "downstreamCount", render_count(json_array_size(affected)) },
                                            { "modelsAffected", render_count(t.counts[HOLDS_DATA]) },
                                            { "metricsAffected", render_count(t.counts[DEFINES_FIGURES]) },

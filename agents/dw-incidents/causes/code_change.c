@@ -9,12 +9,20 @@
 
 static const json_t *versions_of(inquiry *q, const char *id, dw_error *err)
 {
-    json_t *args = json_pack("{s:s, s:b}", "assetId", id, "history", true);
-    return recall(q, "versions", id)
-               ? recall(q, "versions", id)
-               : remember(q, "versions", id,
-                          dw_json_get(dw_call_agent(q->call, "dw-context-catalog", "describe_asset", args, err),
-                                      "versions"));
+    return dw_json_get(inquiry_history(q, id, err), "versions");
+}
+
+/* A change to a model that an open incident has as damaged is that incident's fix, which its verification judges. */
+static bool is_being_fixed(const suspect *s)
+{
+    const json_t *unresolved = inquiry_unresolved(s->q, &(dw_error){ 0 });
+    dw_json_each(incident, unresolved)
+        if (cause_of(incident) && cause_of(incident)->fix && dw_json_find(finding_damaged(incident), "asset", s->id) &&
+            (cause_of(incident) != &code_change ||
+             dw_json_int(finding_facts(incident), "since") !=
+                 dw_json_int(json_array_get(versions_of(s->q, s->id, &(dw_error){ 0 }), 0), "since")))
+            return true;
+    return false;
 }
 
 static bool revert(inquiry *q, const json_t *damaged, repair *r, dw_error *err)
@@ -40,7 +48,7 @@ static bool examine(const suspect *s, dw_error *err)
         dw_json_is(s->asset, "type", "model") && !is_accounted_for(s, NULL) ? versions_of(q, s->id, err) : json_null();
     int64_t since = dw_json_int(json_array_get(versions, 0), "since");
     const json_t *earlier = json_array_get(versions, 1);
-    if (!earlier || since < DW_MIN(q->at - RECENT, trail_window(s->trail).from))
+    if (!earlier || since < DW_MIN(q->at - RECENT, trail_window(s->trail).from) || is_being_fixed(s))
         return versions;
     json_t *damaged = keep(
         q, DW_JSON({ "asset", dw_json_text(s->id) }, { "checksum", json_incref(dw_json_get(earlier, "checksum")) }));

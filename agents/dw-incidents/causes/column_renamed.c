@@ -6,7 +6,7 @@
 #include "agents/dw-incidents/trail/columns.h"
 
 /* Two columns whose typical values lie further apart than this hold different things. */
-#define SAME_SCALE 2.0
+#define SAME_SCALE 1.15
 enum { MOST_CANDIDATES = 5 };
 
 static double mean_of(const profile *p, const json_t *column, window when)
@@ -20,7 +20,35 @@ static bool is_of_its_scale(const emptied *e, const json_t *other)
 {
     double ratio = mean_of(e->profile, other, e->fill.when) /
                    mean_of(e->profile, e->column, profile_before(e->profile, e->fill.when));
-    return !(ratio > SAME_SCALE || ratio < 1 / SAME_SCALE);
+    double most = SAME_SCALE + 1.5 / sqrt(profile_sum(e->profile, profile_filled(e->profile, other), e->fill.when));
+    return !(ratio > most || ratio < 1 / most);
+}
+
+/* Texts that recur must be the same texts, and others at least of the same length. */
+static bool has_its_texts(const suspect *s, const emptied *e, const json_t *other, bool *alike, dw_error *err)
+{
+    const char *old = dw_json_str(e->column, "sql"), *new = dw_json_str(other, "sql"),
+               *table = dw_json_str(e->profile->table, "sql");
+    const char *before = profile_during(e->profile, (window){ e->fill.when.from - DW_WEEK, e->fill.when.from });
+    const char *sql = dw_arena_format(
+        s->q->arena,
+        "select * from (select count(%s) as old_values, count(distinct %s) as old_kinds, avg(length(%s)) as "
+        "old_length\n"
+        "               from %s as landed where %s) as earlier,\n"
+        "     (select count(%s) as new_values, avg(length(%s)) as new_length,\n"
+        "             count(case when %s in (select %s from %s as landed where %s) then 1 end) as seen_before\n"
+        "      from %s as landed where %s) as later",
+        old, old, old, table, before, new, new, new, old, table, before, table,
+        profile_during(e->profile, e->fill.when));
+    json_t *counts = inquiry_probe(s->q, sql, err);
+    double lengths = dw_json_num(counts, "new_length") / dw_json_num(counts, "old_length");
+    *alike = dw_json_num(counts, "old_kinds") < dw_json_num(counts, "old_values") / 2
+                 ? dw_json_num(counts, "seen_before") >= dw_json_num(counts, "new_values") / 2
+                 : lengths < SAME_SCALE && lengths > 1 / SAME_SCALE;
+    if (counts && !*alike)
+        trail_rule_out(s->trail, sql, counts, "The values of %s are not like those of %s", dw_json_str(other, "name"),
+                       e->name);
+    return counts;
 }
 
 /* A careful producer sends both for a while, so the new column need not be new: it may have agreed all along. */
@@ -71,7 +99,10 @@ static bool examine_column(const suspect *s, const emptied *e, dw_error *err)
     dw_json_each(other, candidates) {
         if (!are_comparable(e->column, other) || !is_of_its_scale(e, other) || tried++ >= MOST_CANDIDATES)
             continue;
-        json_t *proof = stands_in(s, e, other, err);
+        bool alike = true;
+        if (dw_json_is(e->column, "kind", "text") && !has_its_texts(s, e, other, &alike, err))
+            return false;
+        json_t *proof = alike ? stands_in(s, e, other, err) : json_null();
         if (!json_is_null(proof))
             return proof && accuse_of(s, e, dw_json_str(other, "name"), proof, err);
     }

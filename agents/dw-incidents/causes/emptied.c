@@ -103,8 +103,8 @@ const char *emptied_effect(const suspect *s, const emptied *e)
     dw_json_each(use, uses)
         if (dw_json_bool(use, "masked"))
             return dw_arena_format(s->q->arena,
-                                   " %s puts a default in its place, so its figures look plausible and are wrong.",
-                                   dw_json_str(use, "name"));
-    const json_t *last = json_array_get(uses, json_array_size(uses) - 1);
-    return last ? dw_arena_format(s->q->arena, " %s.", dw_json_str(last, "summary")) : "";
+                                   " %s reads a null %s as a default, so its figures look plausible and are wrong.",
+                                   dw_json_str(use, "name"), dw_json_str(use, "column"));
+    return json_array_size(uses) ? dw_arena_format(s->q->arena, " What %s and the models below it compute from %s lacks those rows' values.",
+                                                   dw_json_str(json_array_get(uses, 0), "name"), e->name) : "";
 }

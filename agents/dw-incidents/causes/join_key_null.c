@@ -22,18 +22,19 @@ static json_t *try_mapping(const recovery *r, const json_t *table, const json_t 
     const char *field = dw_json_str(r->field, "sql");
     const char *sql = dw_arena_format(
         r->s->q->arena,
-        "select count(*) as keyless, count(mapping.found) as recovered, max(mapping.copies) as most_matches\n"
+        "select count(*) as keyless, count(mapping.found) as recovered,\n       (select count(%s) - count(distinct %s) "
+        "from %s as mapping) as ambiguous\n"
         "from (select %s from %s as landed where %s is null and %s is not null and %s) as landed\n"
-        "left join (select %s as sought, count(*) as copies, nullif(count(%s), 0) as found from %s as mapping group by "
+        "left join (select %s as sought, nullif(count(%s), 0) as found from %s as mapping group by "
         "1) as mapping\n"
         "  on mapping.sought = landed.%s",
-        field, dw_json_str(p->table, "sql"), dw_json_str(r->key->column, "sql"), field,
-        profile_during(p, r->key->fill.when), dw_json_str(from, "sql"), dw_json_str(to, "sql"),
-        dw_json_str(table, "sql"), field);
+        dw_json_str(from, "sql"), dw_json_str(from, "sql"), dw_json_str(table, "sql"), field,
+        dw_json_str(p->table, "sql"), dw_json_str(r->key->column, "sql"), field, profile_during(p, r->key->fill.when),
+        dw_json_str(from, "sql"), dw_json_str(to, "sql"), dw_json_str(table, "sql"), field);
     json_t *counts = inquiry_probe(r->s->q, sql, err);
     if (!counts)
         return dw_is_transient(err) ? NULL : json_null();
-    if (dw_json_int(counts, "most_matches") != 1 ||
+    if (dw_json_int(counts, "ambiguous") || !dw_json_int(counts, "recovered") ||
         dw_json_num(counts, "recovered") < MATCHED_SHARE * dw_json_num(counts, "keyless"))
         return json_null();
     add_evidence(finding_evidence(r->finding), sql, counts,
@@ -54,8 +55,10 @@ static json_t *recipe_through(const recovery *r, const json_t *mapping, const js
     recipe_fall_back(q, recipe, r->key->name,
                      dw_arena_format(q->arena, "lookup.%s", name_in_sql(q, dw_json_str(to, "name"))), field);
     json_object_set_new(recipe, "join",
-                        dw_json_format("left join " RECIPE_OTHER " as lookup on lookup.%s = " RECIPE_ALIAS ".%s",
-                                       name_in_sql(q, dw_json_str(from, "name")), name_in_sql(q, field)));
+                        dw_json_format("left join " RECIPE_OTHER " as lookup\n    on " RECIPE_ALIAS
+                                       ".%s is null and lookup.%s = " RECIPE_ALIAS ".%s",
+                                       name_in_sql(q, r->key->name), name_in_sql(q, dw_json_str(from, "name")),
+                                       name_in_sql(q, field)));
     return recipe;
 }
 

@@ -2,10 +2,11 @@
 #include <math.h>
 
 #include "agents/dw-incidents/causes/causes.h"
-#include "agents/dw-incidents/trail/columns.h"
+#include "agents/dw-incidents/causes/change_log.h"
 
 /* Values that move further than this at once are more likely wrong than real, and go to a person. */
 #define MOST_VALUES_MOVE 3.0
+#define LEAST_SHARE_NEW 0.3
 
 /* A column whose sum moved as the symptom did, as through a few large orders. */
 static const json_t *column_that_moved(const suspect *s, const profile *p, double *ratio)
@@ -54,6 +55,35 @@ static bool examine_deletes(const suspect *s, const profile *p, bool *found, dw_
     return add_once(s, finding);
 }
 
+/* More rows are more business only if they are of more things. A candidate that few rows bring anew is no key. */
+static bool keys_rose_too(const suspect *s, const profile *p, window when, bool *rose, dw_error *err)
+{
+    int64_t period = profile_period(p, when);
+    window then = { when.from - period, when.to - period };
+    const json_t *candidates = change_log_key_candidates(s->q, s->asset, p->table, err);
+    const json_t *key = dw_json_get(json_array_get(candidates, 0), "key");
+    dw_autofree char *columns = key ? dw_table_columns_sql(p->table, key, "", ", ", err) : NULL;
+    *rose = true;
+    if (!columns)
+        return candidates && !key;
+    const char *sql = dw_arena_format(
+        s->q->arena,
+        "select count(case when seen = 3 then 1 end) as new_keys, count(case when seen = 1 then 1 end) as "
+        "new_keys_before\n"
+        "from (select min(case when %s then 3 when %s then 1 when %s then 2 when %s then 0 else 4 end) as seen\n"
+        "      from %s as landed group by %s) as by_key",
+        profile_during(p, when), profile_during(p, then), profile_during(p, (window){ then.to, when.from }),
+        during_sql(s->q, p->clock, (window){ 0, then.from }, err), dw_json_str(p->table, "sql"), columns);
+    json_t *counts = inquiry_probe(s->q, sql, err);
+    double usual = dw_json_num(counts, "new_keys_before") / profile_sum(p, p->rows, then);
+    *rose =
+        !(usual >= LEAST_SHARE_NEW) || dw_json_num(counts, "new_keys") >= 0.75 * usual * profile_sum(p, p->rows, when);
+    if (counts && usual >= LEAST_SHARE_NEW)
+        trail_rule_out(s->trail, sql, counts, "%s of the %s rows of %s then bring a new key, where %.0f%% usually do",
+                       FIGURE(counts, "new_keys"), dw_figure(profile_sum(p, p->rows, when)).text, s->name, 100 * usual);
+    return counts;
+}
+
 /* Is asked only once every other cause has been ruled out on all of the trail. */
 static bool examine(const suspect *s, dw_error *err)
 {
@@ -77,6 +107,11 @@ static bool examine(const suspect *s, dw_error *err)
     const json_t *column = mirror == s->asset ? NULL : column_that_moved(s, p, &ratio);
     if (mirror != s->asset && !column)
         return true;
+    bool is_new_business = true;
+    if (symptom_lean(t->symptom) > 0 && !keys_rose_too(s, p, profile_align(p, when), &is_new_business, err))
+        return false;
+    if (!is_new_business)
+        return true;
 
     json_t *finding = suspect_finding(s, &no_pipeline_cause, NULL, when);
     int64_t period = profile_period(p, when);
@@ -90,9 +125,10 @@ static bool examine(const suspect *s, dw_error *err)
         finding,
         dw_json_format("%s is %s than usual, and nothing is broken", what,
                        symptom_lean(t->symptom) > 0 ? "higher" : "lower"),
-        dw_json_format("%s moved just as the models did. Its keys, nulls and columns are normal, and no code has "
-                       "changed the figures, so it may be the business.",
-                       what));
+        dw_json_format(
+            "%s moved just as the models did. No probe of its rows or its columns found a fault, and no code has "
+            "changed the figures, so it may be the business.",
+            what));
     return add_once(s, finding);
 }
 

@@ -39,7 +39,19 @@ static const char *figure_changed(inquiry *q, const json_t *damaged, dw_error *e
     json_t *as_written = table ? figures_of(q, table, r.original, err) : NULL;
     json_t *repaired = as_written ? figures_of(q, table, r.repaired, err) : NULL;
     const char *figure = repaired ? figures_differ(as_written, repaired, SAME_FIGURE_SHARE) : NULL;
-    return figure ? figure : repaired ? "" : NULL;
+    if (figure || !repaired)
+        return figure;
+    /* Sums and counts do not see a text that a default replaces. Floating-point values are left to the sums. */
+    json_t *others = keep(q, json_array());
+    dw_json_each(column, dw_json_get(table, "columns"))
+        if ((!is_quantity(column) || dw_json_is(column, "kind", "any")) && are_comparable(column, column) &&
+            !is_load_mark(column) &&
+            dw_json_num(repaired, dw_arena_format(q->arena, "sum of %s", dw_json_str(column, "name"))) == 0 &&
+            json_array_size(sources_of(r.model, dw_json_str(column, "name"))))
+            json_array_append(others, dw_json_get(column, "name"));
+    const json_t *odd =
+        json_array_size(others) ? rows_at_odds(q, table, others, r.original, r.repaired, err) : json_null();
+    return dw_json_int(odd, "at_odds") ? "values" : odd ? "" : NULL;
 }
 
 static bool reads_what_changes(inquiry *q, const json_t *model, const json_t *input, const json_t *recipe)
@@ -97,6 +109,17 @@ static bool gather(inquiry *q, json_t *finding, const json_t *input, json_t *rec
     return true;
 }
 
+json_t *other_readers(inquiry *q, const json_t *input)
+{
+    json_t *readers = keep(q, json_array());
+    dw_json_each(child, dw_json_get(input, "children"))
+        if (!dw_json_is(inquiry_asset(q, json_string_value(child), &(dw_error){ 0 }), "type", "model"))
+            json_array_append_new(readers, json_pack("{s:O}", "asset", child));
+    dw_json_each(twin, dw_json_get(input, "twins"))
+        json_array_append_new(readers, json_pack("{s:O}", "asset", twin));
+    return readers;
+}
+
 bool find_damage(inquiry *q, json_t *finding, const json_t *input, json_t *recipe, const json_t *symptom, dw_error *err)
 {
     if (!gather(q, finding, input, recipe, err))
@@ -113,7 +136,10 @@ bool find_damage(inquiry *q, json_t *finding, const json_t *input, json_t *recip
         if (figure && !*figure)
             json_array_remove(damaged, i);
     }
-    if (readers && !json_array_size(damaged)) {
+    if (json_array_size(other_readers(q, input))) {
+        finding_remark(finding, "No diff of a model protects what reads %s directly.", dw_json_str(input, "name"));
+        json_object_set_new(finding_facts(finding), "repairable", json_boolean(json_array_size(damaged)));
+    } else if (readers && !json_array_size(damaged)) {
         dw_json_set_str(finding, "severity", "info");
         finding_remark(finding, "The models withstand it: with a repair, they would give the same.");
     }
@@ -132,7 +158,7 @@ bool recipe_verify(inquiry *q, const json_t *facts, json_t *checks, dw_error *er
             add_check(checks, "the model withstands it", model, false,
                       "the SQL of %s still needs its repair, which changes its %s", dw_json_str(model, "name"), figure);
         else if (figure)
-            add_check(checks, "the model withstands it", model, true, "the SQL of %s needs no repair any more",
+            add_check(checks, "the model withstands it", model, true, "%s withstands the fault: repairing its input changes nothing",
                       dw_json_str(model, "name"));
     }
     return true;

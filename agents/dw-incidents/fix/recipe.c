@@ -1,7 +1,5 @@
 #include "agents/dw-incidents/fix/recipe.h"
 
-#include <ctype.h>
-
 #include "agents/dw-incidents/trail/columns.h"
 
 enum { LINE_WIDTH = 88 };
@@ -95,16 +93,6 @@ const char *unused_name(inquiry *q, const repair *r, const json_t *table, const 
     return name;
 }
 
-static bool has_word(const char *text, const char *word)
-{
-    size_t length = strlen(word);
-    for (const char *at = text; (at = strcasestr(at, word)); at++)
-        if ((at == text || !(isalnum((unsigned char)at[-1]) || at[-1] == '_')) && !isalnum((unsigned char)at[length]) &&
-            at[length] != '_')
-            return true;
-    return false;
-}
-
 /* The lineage knows only the branches that were compiled, so a column that the code merely mentions counts too. */
 static bool is_read(inquiry *q, const repair *r, const char *column)
 {
@@ -114,7 +102,7 @@ static bool is_read(inquiry *q, const repair *r, const char *column)
     const json_t *read =
         recall(q, "read", key) ? recall(q, "read", key) : remember(q, "read", key, columns_read(q, r->model, input));
     return !dw_json_has(dw_json_get(lineage, "inputs"), input) || dw_json_has_fold(read, column) ||
-           has_word(dw_json_str_or(r->model, "rawCode", ""), column);
+           dw_has_word(dw_json_str_or(r->model, "rawCode", ""), column);
 }
 
 static const char *replacement_for(const json_t *recipe, const char *column)
@@ -134,7 +122,7 @@ static const char *with_new_values(inquiry *q, const repair *r, const json_t *ta
     size_t width = LINE_WIDTH;
     dw_json_each(column, dw_json_get(table, "columns")) {
         const char *name = dw_json_str(column, "name"), *replaced = replacement_for(recipe, name);
-        if (!replaced && !is_read(q, r, name))
+        if (!is_read(q, r, name))
             continue;
         const char *item = replaced ? dw_arena_format(q->arena, "%s as %s", replaced, name_in_sql(q, name))
                                     : qualified(q, recipe, name);
@@ -165,12 +153,13 @@ static const char *with_fewer_rows(inquiry *q, const repair *r, const json_t *ta
     return dw_arena_format(q->arena,
                            "(\n"
                            "    select %s from (\n"
-                           "        select *, row_number() over (partition by %s order by %s) as %s\n"
+                           "        select *, %s() over (partition by %s order by %s) as %s\n"
                            "        from {}\n"
                            "    ) as copies\n"
                            "    where %s = 1\n"
                            ")",
-                           columns, partition, by, rank, rank);
+                           columns, dw_json_bool(recipe, "keepsTies") ? "rank" : "row_number", partition, by, rank,
+                           rank);
 }
 
 /* Names and values come from the warehouse. In the wrapper, a brace would be taken for a placeholder or for Jinja,

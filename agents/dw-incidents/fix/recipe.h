@@ -2,7 +2,7 @@
  * ledger until the fix is verified:
  *
  *   {why, needs: [column], replace: {column: expression}, join?, other?: {tag, sql, declare?}}   new values
- *   {why, needs: [column], onePer: [column], order: [column]}                                    fewer rows
+ *   {why, needs: [column], onePer: [column], order: [column], keepsTies?}                        fewer rows
  *
  * A damaged model's entry is {asset, input, recipe}. */
 #pragma once
@@ -35,6 +35,8 @@ const char *names_in_sql(inquiry *q, const json_t *table, const json_t *names, d
 /* Gives the finding the readers of `input` that the recipe would change, or else the severity info. */
 bool find_damage(inquiry *q, json_t *finding, const json_t *input, json_t *recipe, const json_t *symptom,
                  dw_error *err);
+/* [{asset}]: what reads the table and is no model, such as a job, and its other declarations. */
+json_t *other_readers(inquiry *q, const json_t *input);
 void recipe_add_damage(json_t *finding, const char *model, const json_t *input, json_t *recipe);
 /* Notes a model that lies before the repair, and so keeps the fault. */
 void recipe_pass_through(json_t *finding, const char *model);

@@ -18,6 +18,7 @@ typedef struct repair {
 
     const char *original, *repaired; /* the full-refresh SQL; repair_rewrite() sets them */
     bool adds_unique_key;            /* repair_draft() sets it */
+    bool changes_incremental;        /* the branch that a rehearsal leaves out */
 } repair;
 
 bool repair_rewrite(inquiry *q, repair *r, dw_error *err);

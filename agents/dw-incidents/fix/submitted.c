@@ -1,5 +1,6 @@
 #include "agents/dw-incidents/fix/submitted.h"
 
+#include "agents/dw-incidents/fix/inert.h"
 #include "agents/dw-incidents/fix/model_sql.h"
 #include "agents/dw-incidents/fix/project_file.h"
 #include "agents/dw-incidents/trail/columns.h"
@@ -59,48 +60,12 @@ static bool resolve(void *ctx, const dw_reference *reference, dw_resolved *resol
     return table;
 }
 
-static const char *config_of(inquiry *q, const char *code, dw_error *err)
-{
-    dw_template t = { code, "" };
-    if (!dw_template_split(&t, q->arena, err))
-        return NULL;
-    dw_auto(dw_buf) tags = { 0 };
-    for (const dw_piece *p = t.pieces; p < t.pieces + t.count; p++)
-        if (p->kind == DW_PIECE_CONFIG)
-            dw_buf_add(&tags, code + p->raw.start, p->raw.end - p->raw.start);
-    return dw_arena_text(q->arena, dw_buf_take(&tags));
-}
-
-/* A hook or a header is SQL that dbt runs and a rehearsal does not, and a call in an argument may be anything. */
-static bool check_inert(const char *text, const char *allowed_call, dw_error *err)
-{
-    dw_autofree char *rest = dw_replace(text, allowed_call, "");
-    if (strcasestr(text, "hook") || strcasestr(text, "sql_header") || strcasestr(text, "grants") || strchr(rest, '('))
-        return dw_fail(err, DW_E_UNSUPPORTED, "it changes settings that run SQL or Jinja of their own");
-    return true;
-}
-
-/* The quoted names after `unique_key`, up to the next setting. */
-static json_t *unique_key_in(inquiry *q, const char *config)
-{
-    const char *at = strstr(config, "unique_key");
-    json_t *key = at ? keep(q, json_array()) : NULL;
-    at = at ? at + strspn(at + strlen("unique_key"), " \t\r\n=:'\"") + strlen("unique_key") : NULL;
-    for (bool is_list = at && *at == '['; at && *at && *at != ']';) {
-        at += strspn(at, " \t\r\n[,'\"");
-        size_t length = strcspn(at, "'\"]");
-        dw_json_add(key, length ? dw_arena_strndup(q->arena, at, length) : NULL);
-        at = is_list ? at + length : NULL;
-    }
-    return key;
-}
-
 static bool repair_of_edit(editing *e, const char *edited, repair *r, dw_error *err)
 {
     inquiry *q = e->q;
-    const char *raw = dw_json_str_or(e->model, "rawCode", ""), *was = config_of(q, raw, err),
-               *is = was ? config_of(q, edited, err) : NULL;
-    if (!is || (!dw_equal(was, is) && !check_inert(is, "config(", err)))
+    const char *raw = dw_json_str_or(e->model, "rawCode", "");
+    edit_summary edit;
+    if (!check_model_edit(q->arena, raw, edited, &edit, err))
         return false;
     const char *compiled =
         dw_template_render(raw, dw_json_str_or(e->model, "compiledCode", ""), edited, resolve, e, q->arena, err);
@@ -109,10 +74,12 @@ static bool repair_of_edit(editing *e, const char *edited, repair *r, dw_error *
     json_t *as_edited = keep(q, json_copy((json_t *)e->model));
     dw_json_set_str(as_edited, "rawCode", edited);
     dw_json_set_str(as_edited, "compiledCode", compiled);
-    const json_t *merged_on = unique_key_in(q, is);
-    bool merges_anew = json_array_size(merged_on) && !json_equal(merged_on, unique_key_in(q, was));
-    *r = (repair){ e->model, .code = edited, .repaired = model_sql(q, as_edited, err),
-                   .key = merges_anew ? merged_on : declared_key(q, e->model), .adds_unique_key = merges_anew };
+    *r = (repair){ e->model,
+                   .code = edited,
+                   .repaired = model_sql(q, as_edited, err),
+                   .key = edit.unique_key.count ? keep(q, dw_names_json(&edit.unique_key)) : declared_key(q, e->model),
+                   .adds_unique_key = edit.unique_key.count,
+                   .changes_incremental = edit.changes_incremental };
     return r->repaired && repair_rewrite(q, r, err);
 }
 
@@ -146,19 +113,6 @@ static const char *apply(inquiry *q, const dw_diff_file *file, dw_error *err)
                             err->message);
 }
 
-/* Of YAML, only declarations and tests: the project's own file holds variables and hooks for every model. */
-static bool read_declarations(const dw_diff_file *file, dw_buf *declared, dw_error *err)
-{
-    if (!strchr(dw_diff_path(file), '/'))
-        return dw_fail(err, DW_E_UNSUPPORTED, "it changes %s, which can change any model", dw_diff_path(file));
-    for (const dw_hunk *hunk = file->first; hunk; hunk = dw_hunk_next(hunk))
-        dw_buf_puts(declared, hunk->changed);
-    const char *text = dw_buf_str(declared);
-    if (strchr(text, '{') || strstr(text, "identifier") || strstr(text, "schema") || strstr(text, "database"))
-        return dw_fail(err, DW_E_UNSUPPORTED, "its change to %s has Jinja in it, or moves a table", dw_diff_path(file));
-    return check_inert(text, "(", err);
-}
-
 repair *submitted_repairs(inquiry *q, const char *diff, dw_error *err)
 {
     const dw_diff *parsed = dw_diff_parse(q->arena, diff, err);
@@ -175,8 +129,10 @@ repair *submitted_repairs(inquiry *q, const char *diff, dw_error *err)
     for (const dw_diff_file *file = parsed->files; file; file = file->next) {
         if (!dw_equal(file->paths[DW_BEFORE], file->paths[DW_AFTER]) && (file->paths[DW_BEFORE] || !is_yaml(file)))
             return dw_fail(err, DW_E_UNSUPPORTED, "it adds, moves or deletes %s", dw_diff_path(file));
-        if (is_yaml(file) && !read_declarations(file, &declared, err))
+        if (is_yaml(file) && !check_yaml_edit(file, err))
             return NULL;
+        for (const dw_hunk *hunk = is_yaml(file) ? file->first : NULL; hunk; hunk = dw_hunk_next(hunk))
+            dw_buf_puts(&declared, hunk->changed);
     }
     repair *repairs = dw_arena_alloc(q->arena, count + 1, sizeof *repairs);
     count = 0;

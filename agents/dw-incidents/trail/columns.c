@@ -136,11 +136,41 @@ bool is_quantity(const json_t *column)
            !is_named_like(column, DW_LIST("id", "*_id", "*offset", "*lsn", "*ts_[mun]s", "*_at", "_dlt_*"));
 }
 
+static const char *const of_a_load[] = { "*load_id",        "*batch_id",       "*loaded_at", "*landed_at",
+                                         "*ingested_at",    "*inserted_at",    "*synced_at", "_fivetran_synced",
+                                         "_airbyte_*ed_at", "_sdc_batched_at", NULL };
+
 bool is_load_mark(const json_t *column)
 {
-    return is_named_like(column, DW_LIST("_dlt_load_id", "_dlt_id", "_airbyte_*", "_fivetran_synced", "_sdc_*",
-                                         "*offset", "*lsn", "*ts_[mun]s", "*loaded_at", "*landed_at", "*ingested_at",
-                                         "*synced_at", "*load_id", "*batch_id", "_ingest*"));
+    return is_named_like(column, of_a_load) ||
+           is_named_like(column,
+                         DW_LIST("_dlt_id", "_airbyte_*", "_sdc_*", "_ingest*", "*offset", "*lsn", "*ts_[mun]s"));
+}
+
+static const json_t *first_named_like(const json_t *table, const char *const *patterns, const char *kind)
+{
+    for (; *patterns; patterns++)
+        dw_json_each(column, dw_json_get(table, "columns"))
+            if ((!kind || dw_json_is(column, "kind", kind)) && is_named_like(column, DW_LIST(*patterns)))
+                return column;
+    return NULL;
+}
+
+const json_t *load_column(const json_t *table)
+{
+    return first_named_like(table, of_a_load, NULL);
+}
+
+const json_t *own_clock(inquiry *q, const json_t *asset, const json_t *table)
+{
+    const char *named[] = { dw_json_str(json_array_get(monitors_on(q, asset), 0), "time_column"),
+                            dw_json_str(asset, "eventTime"), dw_json_str(asset, "loadedAtField") };
+    for (size_t i = 0; i < DW_COUNT(named); i++)
+        if (named[i] && dw_table_column(table, named[i], &(dw_error){ 0 }))
+            return dw_table_column(table, named[i], &(dw_error){ 0 });
+    const json_t *typed =
+        first_named_like(table, DW_LIST("*creat*", "*event*", "*load*", "*land*", "*insert*", "*"), "time");
+    return typed ? typed : first_named_like(table, DW_LIST("_dlt_load_id"), NULL);
 }
 
 bool are_comparable(const json_t *column, const json_t *other)

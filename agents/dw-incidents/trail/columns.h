@@ -21,10 +21,14 @@ const json_t *uses_downstream(inquiry *q, const char *asset, const char *column,
 const json_t *declared_key(inquiry *q, const json_t *asset);
 /* The config's monitors that cover the asset. */
 json_t *monitors_on(inquiry *q, const json_t *asset);
+/* The time column that the team has named, or else the likeliest: one that never changes. NULL if it has none. */
+const json_t *own_clock(inquiry *q, const json_t *asset, const json_t *table);
 
 /* Whether a sum of the column means anything, as one of identifiers, positions or times does not. */
 bool is_quantity(const json_t *column);
 /* Whether a loader added the column, so that it differs between two deliveries of one row. */
 bool is_load_mark(const json_t *column);
+/* The column that tells one load from another; NULL if the table has none. */
+const json_t *load_column(const json_t *table);
 /* Whether the warehouse can compare the two without a cast. */
 bool are_comparable(const json_t *column, const json_t *other);

@@ -1,7 +1,5 @@
 #include "agents/dw-incidents/trail/trail.h"
 
-#include <fnmatch.h>
-
 #include "agents/dw-incidents/causes/change_log.h"
 
 bool is_landed(const json_t *asset)
@@ -142,23 +140,11 @@ const char *trail_segment_column(const trail *t, const char *id)
     return column ? carried_from(t->q, trail_asset(t, dw_json_str(t->symptom, "asset")), column, id) : NULL;
 }
 
-/* Failing the lineage and the team's own word, the likeliest of its time columns: one that never changes. */
 static const json_t *clock_of(const trail *t, const json_t *asset, const json_t *table)
 {
-    static const char *const patterns[] = { "*creat*", "*event*", "*load*", "*land*", "*insert*", "*" };
-    const char *known[] = { dw_json_str(t->clocks, dw_json_str(asset, "id")),
-                            dw_json_str(json_array_get(monitors_on(t->q, asset), 0), "time_column"),
-                            dw_json_str(asset, "eventTime"), dw_json_str(asset, "loadedAtField") };
-    dw_error ignored;
-    for (size_t i = 0; i < DW_COUNT(known); i++)
-        if (known[i] && dw_table_column(table, known[i], &ignored))
-            return dw_table_column(table, known[i], &ignored);
-    for (size_t i = 0; i < DW_COUNT(patterns); i++)
-        dw_json_each(column, dw_json_get(table, "columns"))
-            if (dw_json_is(column, "kind", "time") &&
-                fnmatch(patterns[i], dw_json_str(column, "name"), FNM_CASEFOLD) == 0)
-                return column;
-    return dw_table_column(table, "_dlt_load_id", &ignored);
+    const char *traced = dw_json_str(t->clocks, dw_json_str(asset, "id"));
+    const json_t *column = traced ? dw_table_column(table, traced, &(dw_error){ 0 }) : NULL;
+    return column ? column : own_clock(t->q, asset, table);
 }
 
 const profile *trail_profile(const trail *t, const json_t *asset, dw_error *err)
