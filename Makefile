@@ -67,7 +67,7 @@ $(BUILD)/share/dataworkers:
 	@ln -sfnr etc $@
 
 # A unit test of an agent's file names that file here.
-$(BUILD)/test/test_detector: $(call objects,agents/dw-quality/detector.c)
+$(BUILD)/test/test_detector: $(call objects,agents/dw-quality/detector.c agents/dw-quality/baseline/*.c)
 $(BUILD)/test/%: $(BUILD)/obj/test/unit/%.o $(LIBDW)
 	@mkdir -p $(@D)
 	@$(LINK_PROGRAM) -lcmocka
@@ -97,10 +97,10 @@ test-live: ## Test against real software from PyPI; LIVE=dbt, dlt, fusion or mcp
 	@$(SUBMAKE) all $(patsubst %,.cache/live/%/installed,$(sort $(LIVE) $(if $(filter dlt,$(LIVE)),dbt)))
 	@$(PYTHON) -m pytest -s $(LIVE:%=test/live/test_%.py)
 
-bench: ## Measure memory and speed
+bench: ## Measure memory and speed; BENCH=memory, manifest, pushed or checks picks one
 	@packaging/install-deps.sh build demo test
-	@$(SUBMAKE) all >/dev/null
-	@PYTHONPATH=.:test $(PYTHON) test/bench/bench.py
+	@$(SUBMAKE) all $(if $(SODA),.cache/bench/soda/installed) >/dev/null
+	@PYTHONPATH=.:test $(PYTHON) test/bench/bench.py $(BENCH)
 
 lint: ## Check format, static analysis and types
 	@packaging/install-deps.sh build demo test lint
@@ -128,6 +128,9 @@ define install_from_pypi
 endef
 
 .cache/lint/installed: test/requirements-lint.txt
+	$(install_from_pypi)
+
+.cache/bench/soda/installed: test/bench/requirements-soda.txt
 	$(install_from_pypi)
 
 .cache/live/%/installed: test/live/requirements-%.txt

@@ -16,6 +16,13 @@ static const dw_arg monitor_args[] = {
           { .type = DW_OBJECT,
             .of = DW_ARGS({ METRIC, .required = true }, { SOURCE, .required = true },
                           { "value", DW_NUMBER, .required = true, .min = -1e300, .max = 1e300 }, { TIMESTAMP }) }) },
+    { "series", DW_ARRAY, "More points, by column, which is faster. A timestamp of 0, or none, is now.",
+      .of = DW_ARGS({ .type = DW_OBJECT,
+                      .of = DW_ARGS({ METRIC, .required = true }, { SOURCE, .required = true },
+                                    { "values", DW_ARRAY, .required = true,
+                                      .of = DW_ARGS({ .type = DW_NUMBER, .min = -1e300, .max = 1e300 }) },
+                                    { "timestamps", DW_ARRAY,
+                                      .of = DW_ARGS({ .type = DW_NUMBER, .max = 253402300799999 }) }) }) },
     { 0 },
 };
 
@@ -83,7 +90,8 @@ static const dw_tool tools[] = {
           "Record metric points, and judge each against the earlier ones. An anomaly opens an incident on its source.",
       .effect = DW_RECORD,
       .args = monitor_args,
-      .handler = monitor_metrics },
+      .handler = monitor_metrics,
+      .condense = points_by_column },
     { .name = "diagnose_incident",
       .summary = "Find the cause of what looks wrong, with the queries that show it, and open its incident. From L2 on "
                  "it also "

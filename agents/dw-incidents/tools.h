@@ -3,6 +3,8 @@
 #include "libdw/tool/tool.h"
 
 dw_handler monitor_metrics, diagnose_incident, remediate;
+/* The same arguments of monitor_metrics, with all `dataPoints` moved into `series`. */
+json_t *points_by_column(const json_t *args);
 /* The conductor's, for its passes. */
 dw_handler investigate, verify_incident;
 dw_handler propose_fix;                          /* propose.c */

@@ -5,7 +5,7 @@
 
 /* At first sight only the newest buckets are judged: nobody is paged for last month. */
 enum { JUDGED_AT_FIRST_SIGHT = 3 };
-/* A bucket with this share of repeated keys would teach the wrong baseline. */
+/* History with this share of repeated keys would teach the wrong baseline. */
 #define TAINTED_SHARE 0.05
 
 typedef struct judging {
@@ -34,7 +34,7 @@ static const point *note(judging *j, const point *p)
     /* An old anomaly that did no harm is no longer the table's state. */
     j->anomalous |=
         is_anomaly(p) && (p->verdict == REPEATED || p->standing == FAULT || !p->reported || p->at >= j->final_before);
-    j->newest = p->verdict == LEARNED ? GAUGE_LEARNING : GAUGE_OK;
+    j->newest = isnan(p->band.expected) ? GAUGE_LEARNING : GAUGE_OK;
     return p;
 }
 
@@ -138,8 +138,15 @@ static void mark_judged(series *s)
 static bool would_taint(const judging *j, int64_t at)
 {
     double repeats = repeats_at(j, at);
-    return repeats > 0 && !series_has(j->s, at) &&
+    return repeats > 0 && at <= j->s->judged_through && !series_has(j->s, at) &&
            repeats > TAINTED_SHARE * dw_json_num(dw_json_get(bucket_at(j->buckets, at), "values"), ROW_COUNT);
+}
+
+static bool is_a_total(const judging *j)
+{
+    const char *expression = dw_json_str(dw_json_get(j->e->monitor, "metrics"), dw_json_str(j->gauge, "metric"));
+    return expression && !strchr(expression, '/') &&
+           (strncasecmp(expression, "sum(", 4) == 0 || strncasecmp(expression, "count(", 6) == 0);
 }
 
 static void judge_buckets(judging *j)
@@ -147,8 +154,12 @@ static void judge_buckets(judging *j)
     for (int64_t at = first_bucket(j, j->buckets); at < j->arrival->judged_before; at = dw_bucket_next(at, j->bucket)) {
         const json_t *bucket = bucket_at(j->buckets, at);
         double value = value_in(bucket, j->gauge);
-        if (has_value(j, bucket, value) && !would_taint(j, at))
-            observe(j, at, value);
+        if (would_taint(j, at))
+            continue;
+        /* A mart of a few rows a day shows an outage only in its totals, which are then null. */
+        if (!isnan(value) || is_a_total(j))
+            observe(j, at, isnan(value) ? 0 : value);
+        has_value(j, bucket, value);
     }
     mark_judged(j->s);
 }

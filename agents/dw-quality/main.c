@@ -72,7 +72,7 @@ static const dw_tool tools[] = {
       .summary = "Record and judge the points that monitor_metrics has checked.",
       .effect = DW_RECORD,
       .internal = true,
-      .args = DW_ARGS({ "dataPoints", DW_ARRAY, .required = true }),
+      .args = DW_ARGS({ "series", DW_ARRAY, .required = true, .max = 2 * DW_ARG_MAX_ITEMS }),
       .handler = judge_points },
     { .name = "list_symptoms",
       .summary = "The anomalies that are in no incident yet.",

@@ -46,19 +46,21 @@ static int by_series_and_time(const void *first, const void *second)
 
 /* Points without a time keep their order, a millisecond apart. They end now, or later if that is what it takes to come
  * after those of the batch before. */
-static pushed *sorted_batch(const json_t *points)
+static pushed *sorted_batch(const json_t *columns, size_t count)
 {
     static int64_t last_given;
-    size_t count = json_array_size(points);
     pushed *batch = dw_alloc(count, sizeof *batch);
     int64_t start = DW_MAX(dw_now() - (int64_t)count, last_given);
-    for (size_t i = 0; i < count; i++) {
-        const json_t *given = json_array_get(points, i);
-        int64_t at = (int64_t)dw_json_num(given, "timestamp");
-        if (!at)
-            at = last_given = start + (int64_t)i + 1;
-        batch[i] = (pushed){ dw_json_str_or(given, "source", ""), dw_json_str_or(given, "metric", ""), at,
-                             dw_json_num(given, "value"), i };
+    size_t place = 0;
+    dw_json_each(column, columns) {
+        const char *source = dw_json_str_or(column, "source", ""), *metric = dw_json_str_or(column, "metric", "");
+        const json_t *values = dw_json_get(column, "values"), *times = dw_json_get(column, "timestamps");
+        for (size_t i = 0; i < json_array_size(values); i++, place++) {
+            int64_t at = (int64_t)json_number_value(json_array_get(times, i));
+            if (!at)
+                at = last_given = start + (int64_t)place + 1;
+            batch[place] = (pushed){ source, metric, at, json_number_value(json_array_get(values, i)), place };
+        }
     }
     qsort(batch, count, sizeof *batch, by_series_and_time);
     return batch;
@@ -95,13 +97,13 @@ static bool judge_series(history *h, const pushed *first, const pushed *end, jso
     return series_save(h, &c->series, err);
 }
 
-static bool judge_batch(const dw_config *config, const json_t *points, json_t *result, dw_error *err)
+static bool judge_batch(const dw_config *config, const json_t *columns, size_t count, json_t *result, dw_error *err)
 {
     dw_auto(history) *h = history_open(config, err);
     if (!h || !dw_store_begin(h, err))
         return false;
-    dw_autofree pushed *batch = sorted_batch(points);
-    const pushed *end = batch + json_array_size(points);
+    dw_autofree pushed *batch = sorted_batch(columns, count);
+    const pushed *end = batch + count;
     bool ok = true;
     for (const pushed *first = batch, *next = batch; ok && first < end; first = next) {
         while (next < end && by_series(first, next) == 0)
@@ -116,11 +118,14 @@ static bool judge_batch(const dw_config *config, const json_t *points, json_t *r
 
 json_t *judge_points(dw_call *call, const json_t *args, dw_error *err)
 {
-    const json_t *points = dw_json_get(args, "dataPoints");
-    json_auto_t *result = DW_JSON({ "recorded", json_integer((json_int_t)json_array_size(points)) },
-                                  { "anomaliesDetected", json_integer(0) }, { "detections", json_array() },
-                                  { "monitoredMetrics", json_array() });
-    if (!judge_batch(call->config, points, result, err))
+    const json_t *columns = dw_json_get(args, "series");
+    size_t count = 0;
+    dw_json_each(column, columns)
+        count += json_array_size(dw_json_get(column, "values"));
+    json_auto_t *result =
+        DW_JSON({ "recorded", json_integer((json_int_t)count) }, { "anomaliesDetected", json_integer(0) },
+                { "detections", json_array() }, { "monitoredMetrics", json_array() });
+    if (!judge_batch(call->config, columns, count, result, err))
         return NULL;
     size_t anomalies = json_array_size(dw_json_get(result, "detections"));
     dw_json_set_int(result, "anomaliesDetected", (int64_t)anomalies);

@@ -181,7 +181,7 @@ static bool recheck_buckets(inquest *q, dw_error *err)
          * bucket says nothing against the model. */
         bool holds = isnan(p->band.expected)    ? value != 0 || p->value == 0
                      : is_ratio && isnan(value) ? bucket_at(dw_json_get(e.reading, "buckets"), p->at) != NULL
-                                                : band_holds(p->band, value);
+                                                : band_holds(p->band, isnan(value) && !is_ratio ? 0 : value);
         right += holds;
         anomalous += is_anomaly(p);
         mended += is_anomaly(p) && holds;

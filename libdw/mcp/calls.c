@@ -120,6 +120,8 @@ void mcp_call_tool(const mcp_request *request)
         return;
     }
     json_auto_t *checked = dw_tool_validate(tool, dw_json_get(request->params, "arguments"), &err);
+    if (checked && tool->condense)
+        json_object_set_new(request->params, "arguments", tool->condense(checked));
     if (!checked || !start_call(request, &err))
         answer(request, NULL, &err);
 }

@@ -50,6 +50,8 @@ typedef struct dw_tool {
      * {title, undo, args, job?}. */
     dw_handler *propose;
     const char *acts_with; /* an argument that makes the call an act, whatever `effect` says */
+    /* Turns checked arguments into others that mean the same and are cheaper to carry. The MCP face sends those. */
+    json_t *(*condense)(const json_t *args);
 } dw_tool;
 
 #define DW_TOOL_TIMEOUT (2 * DW_MINUTE)

@@ -2,50 +2,24 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
+import checks
 import large_project
-from support.postgres import Postgres
-from support.product import ROOT, Product, base_config, product_in, pss_mib
+import pushed
+from support.product import Product, base_config, product_in, pss_mib
 
 MEMORY_BUDGET_MIB = 40
 LOAD_BUDGET_MIB = 200
 MOST_GROWTH = 12
 SMALL, LARGE = 1_500, 15_000
 RUNS = 5
-
-MONITOR = {
-    "table": "raw.payments_cdc",
-    "time_column": "created_at",
-    "bucket": "1h",
-    "metrics": {"total": "sum(amount)"},
-}
-BY_HAND = """
-    select date_trunc('hour', created_at), count(*), sum(amount), count(id), count(merchant_id), count(region),
-        count(status), count(amount), count(fee), count(created_at), count(__op), count(__offset), count(loaded_at)
-    from raw.payments_cdc group by 1
-"""
-KEY_BY_HAND = "select count(*) - count(distinct __offset) from raw.payments_cdc"
-
-
-def medians(*contenders: Callable[[], object]) -> list[float]:
-    """Seconds for each, taken in turns after a warm-up, so that a busy machine slows all alike."""
-    times: list[list[float]] = [[] for _ in contenders]
-    for _ in range(1 + RUNS):
-        for taken, run in zip(times, contenders, strict=True):
-            began = time.perf_counter()
-            run()
-            taken.append(time.perf_counter() - began)
-    return [statistics.median(taken[1:]) for taken in times]
 
 
 def report(what: str, ours: float, beside: str, theirs: float, unit: str) -> None:
@@ -64,18 +38,6 @@ def bench_memory(folder: Path) -> bool:
     report("conductor and six workers, idle, PSS", fresh, "the budget", MEMORY_BUDGET_MIB, "MiB")
     report("the same after diagnosing an incident", used, "the budget", MEMORY_BUDGET_MIB, "MiB")
     return fresh <= MEMORY_BUDGET_MIB
-
-
-def bench_check(folder: Path, url: str, what: str, monitor: dict[str, object], queries: list[str]) -> None:
-    config = base_config() | {"connections": {"warehouse": {"type": "postgres", "url": url}}, "monitors": [monitor]}
-    psql = ["psql", url, "--quiet", "--output", os.devnull, *(f"--command={query}" for query in queries)]
-
-    def check() -> None:
-        assert product.ask("check")["checked"]
-
-    with product_in(folder, config) as product:
-        ours, theirs = medians(check, lambda: subprocess.run(psql, check=True))
-    report(what, ours, "psql, by hand", theirs, "s")
 
 
 def peak_mib(pid: int) -> float:
@@ -123,16 +85,15 @@ def bench_manifest(folder: Path) -> bool:
 
 
 def main() -> int:
-    with tempfile.TemporaryDirectory() as scratch:
-        within_budget = bench_memory(Path(scratch))
-        within_budget &= bench_manifest(Path(scratch))
-        with Postgres() as postgres:
-            clock = "create temp table clock as select extract(epoch from now())::bigint as now;"
-            postgres.execute(clock + (ROOT / "test/live/payments.sql").read_text() + "; analyze")
-            folder, url = Path(scratch), postgres.url()
-            bench_check(folder, url, "a check of a million rows on PostgreSQL", dict(MONITOR), [BY_HAND])
-            bench_check(folder, url, "the same with a key", {**MONITOR, "key": "__offset"}, [BY_HAND, KEY_BY_HAND])
-    return 0 if within_budget else 1
+    benches = {"memory": bench_memory, "manifest": bench_manifest, "pushed": pushed.bench, "checks": checks.bench}
+    missed = []
+    for name in sys.argv[1:] or benches:
+        with tempfile.TemporaryDirectory() as scratch:
+            if not benches[name](Path(scratch)):
+                missed.append(name)
+    if missed:
+        print("Short of a target:", *missed)
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":

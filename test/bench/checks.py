@@ -139,7 +139,7 @@ def soda_scan(folder: Path, table: Payments) -> Contender:
 
 def bench_soda(folder: Path, table: Payments) -> bool:
     if not SODA.exists():
-        print(f"skipped: Soda Core is not installed as {SODA}; test/bench/requirements-soda.txt names it")
+        print("skipped: Soda Core is not installed; `make bench SODA=1` takes it from PyPI")
         return True
     with ExitStack() as stack:
         ours, theirs = medians(full_check(stack, folder, table, {"key": "id"}), soda_scan(folder / "soda", table))

@@ -209,3 +209,19 @@ def test_a_long_series_is_trimmed_and_takes_a_point_from_long_ago(product):
         180_000,
     ]
     assert 100_000 <= stored(product, "select count(*) from points")[0][0] <= 100_002
+
+
+def test_points_may_come_by_column(install):
+    product = install(base_config())
+    column = {
+        "metric": "m",
+        "source": "s",
+        "values": [100] * 20 + [200],
+        "timestamps": [60_000 * (n + 1) for n in range(21)],
+    }
+    [detection] = product.call("dw-incidents", "monitor_metrics", dataPoints=[], series=[column])["detections"]
+    assert (detection["timestamp"], detection["value"]) == (21 * 60_000, 200)
+    uneven = column | {"timestamps": [1]}
+    assert "a timestamp for each value" in product.call_error(
+        "dw-incidents", "monitor_metrics", dataPoints=[], series=[uneven]
+    )

@@ -4,12 +4,6 @@
 #include "agents/dw-quality/detector.h"
 #include "test/unit/checks.h"
 
-/* NOLINTBEGIN(bugprone-suspicious-include): the Makefile links detector.c alone */
-#include "agents/dw-quality/baseline/forecast.c"
-#include "agents/dw-quality/baseline/normal.c"
-#include "agents/dw-quality/baseline/spread.c"
-/* NOLINTEND(bugprone-suspicious-include) */
-
 #define MONDAY INT64_C(1767571200000) /* 5 January 2026 */
 enum { DAY = 24, WEEK = 7 * DAY, NOON = 30 * DAY + 12 /* of a Wednesday */ };
 

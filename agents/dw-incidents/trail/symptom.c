@@ -97,8 +97,8 @@ window symptom_window(const json_t *symptom, int64_t at)
 static double weight_of(const json_t *symptom)
 {
     double ratio = symptom_ratio(symptom), distance = isnan(ratio) ? 0.5 : fmin(fabs(ratio - 1), 1);
-    return distance + 2 * (symptom_measure(symptom) == OF_AMOUNT) + 4 * !dw_json_get(symptom, "segment") +
-           8 * !dw_json_bool(symptom, "tolerated");
+    return distance + fmin(dw_json_num(symptom, "buckets"), 20) / 40 + 2 * (symptom_measure(symptom) == OF_AMOUNT) +
+           4 * !dw_json_get(symptom, "segment") + 8 * !dw_json_bool(symptom, "tolerated");
 }
 
 const json_t *symptoms_worst(const json_t *symptoms)
