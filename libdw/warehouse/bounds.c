@@ -21,9 +21,9 @@ static void add_times(dw_buf *sql, const char *column, int64_t from, int64_t to,
 static void add_counts(dw_buf *sql, const char *column, int64_t from, int64_t to)
 {
     for (int64_t unit = 1; unit <= TEN_DIGITS; unit *= 1000) {
-        int64_t least = DW_MAX(from * unit, unit / 1000 * MOST_SECONDS + (unit > 1));
+        int64_t least = DW_MAX(from * unit, unit / 1000 * MOST_SECONDS + (unit > 1)), end = to * unit;
         dw_buf_separate(sql, " or ");
-        dw_buf_printf(sql, "%s >= %lld and %s < %lld", column, (long long)least, column, (long long)(to * unit));
+        dw_buf_printf(sql, "%s >= %lld and %s < %lld", column, (long long)least, column, (long long)end);
     }
 }
 

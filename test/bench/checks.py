@@ -83,7 +83,8 @@ class Payments:
 
     def _next(self, count: int) -> str:
         select = f"""
-            select {self.rows} + n::bigint as id, n % 640 as merchant_id, (array['eu', 'us', 'apac'])[1 + n % 3] as region,
+            select {self.rows} + n::bigint as id, n % 640 as merchant_id,
+                (array['eu', 'us', 'apac'])[1 + n % 3] as region,
                 'captured' as status, 1500 + n % 997 as amount, n % 200 as fee,
                 timestamptz '{self.now}' + (n - 1) * interval '{self.gap.total_seconds()} s' as created_at
             from generate_series(1, {count}) as n"""

@@ -90,3 +90,18 @@ def checks(outcome):
 
 def near(value, expected):
     return (pytest.approx(value), pytest.approx(expected, rel=0.05))
+
+
+@pytest.fixture
+def estate(tmp_path, install):
+    return Estate(tmp_path, install)
+
+
+@pytest.fixture
+def either(tmp_path, install, server):
+    return Estate(tmp_path, install, server)
+
+
+@pytest.fixture
+def on_postgres(tmp_path, install, postgres):
+    return Estate(tmp_path, install, postgres)
