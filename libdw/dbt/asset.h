@@ -4,9 +4,10 @@
  *   {schema, table, keys: [[column]], notNull: [column]}                       of anything in the warehouse
  *   {materialized, uniqueKey, strategy, fullRefresh, owned, path}              of a model
  *   {rawCode, compiledCode, lineage}                                           of a model that is described in full
+ *   {twins: [id], history: {versions, builtAt?}, columns}                      of anything that is described in full
  *
  *   lineage: {inputs: [id], columns: {name: [{asset, column, copied}]}, uses: [{asset, column, role, join, literals,
- *            negated}]}
+ *            negated}], named: [{asset, column}]}
  *            or {unresolved: reason}
  */
 #pragma once
