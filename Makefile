@@ -97,7 +97,7 @@ test-live: ## Test against real software from PyPI; LIVE=dbt, dlt, fusion or mcp
 	@$(SUBMAKE) all $(patsubst %,.cache/live/%/installed,$(sort $(LIVE) $(if $(filter dlt,$(LIVE)),dbt)))
 	@$(PYTHON) -m pytest -s $(LIVE:%=test/live/test_%.py)
 
-bench: ## Measure memory and speed; BENCH=memory, manifest, pushed or checks picks one
+bench: ## Measure memory and speed; BENCH=memory, manifest, pushed, checks or diagnosis picks one
 	@packaging/install-deps.sh build demo test
 	@$(SUBMAKE) all $(if $(SODA),.cache/bench/soda/installed) >/dev/null
 	@PYTHONPATH=.:test $(PYTHON) test/bench/bench.py $(BENCH)

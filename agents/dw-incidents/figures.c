@@ -78,12 +78,28 @@ const json_t *columns_in_both(inquiry *q, const json_t *table, const char *query
     return narrowed;
 }
 
+/* Two scans, where a count of the differences has to group every row. A no only means that the count is needed. */
+static bool hash_alike(inquiry *q, const char *columns, const char *one, const char *other)
+{
+    dw_autofree char *digest = dw_warehouse_digest_sql(q->warehouse, columns);
+    if (!digest)
+        return false;
+    const char *sql = dw_arena_format(q->arena,
+                                      "select (select %s from (\n%s\n) as one) as one, "
+                                      "(select %s from (\n%s\n) as other) as other",
+                                      digest, one, digest, other);
+    const json_t *digests = inquiry_probe(q, sql, &(dw_error){ 0 });
+    return json_equal(dw_json_get(digests, "one"), dw_json_get(digests, "other"));
+}
+
 json_t *rows_at_odds(inquiry *q, const json_t *table, const json_t *names, const char *one, const char *other,
                      dw_error *err)
 {
     dw_autofree char *columns = dw_table_columns_sql(table, names, "", ", ", err);
     if (!columns)
         return NULL;
+    if (hash_alike(q, columns, one, other))
+        return keep(q, DW_JSON({ "at_odds", json_integer(0) }));
     return inquiry_probe(
         q,
         dw_arena_format(
@@ -126,6 +142,15 @@ const char *key_count_sql(inquiry *q, const json_t *table, const char *instead, 
     dw_autofree char *missing = dw_table_columns_sql(table, key, " is null", " or ", err);
     if (!columns)
         return NULL;
+    /* Three times as fast, but not every warehouse counts distinct tuples. */
+    if (json_array_size(key) == 1)
+        return dw_arena_format(
+            q->arena,
+            "select row_count, filled_keys + case when filled < row_count then 1 else 0 end as key_count,\n"
+            "       row_count - filled as null_keys, filled - filled_keys as repeats\n"
+            "from (select count(*) as row_count, count(%s) as filled, count(distinct %s) as filled_keys\n"
+            "      from %s as model) as counted",
+            columns, columns, relation(q, table, instead));
     return dw_arena_format(
         q->arena,
         "select coalesce(sum(n), 0) as row_count, count(*) as key_count, coalesce(sum(n * no_key), 0) as null_keys,\n"

@@ -81,7 +81,7 @@ static double time_to_resolve(const json_t *incidents, const char *kind)
         total += dw_json_num(incident, "resolvedAt") - dw_json_num(incident, "openedAt");
         count++;
     }
-    return count ? round(total / count) : NAN;
+    return count > 0 ? round(total / count) : NAN;
 }
 
 static json_t *minutes(double duration)

@@ -127,7 +127,8 @@ static void draw_tree(tree t, const char *title, const json_t *result, const cha
     const char *id = text_of(result, "assetId"), *column = dw_json_str(result, "columnName");
     json_auto_t *assets = t.assets = json_pack("{s:O}", id, dw_json_get(result, "asset"));
     json_auto_t *edges = t.edges = json_object();
-    json_auto_t *drawn = t.drawn = json_object();
+    json_auto_t *drawn = json_object();
+    t.drawn = drawn;
     t.strokes = strokes_for_locale();
     dw_json_each(entry, dw_json_get(result, side))
         json_object_set(assets, text_of(entry, "asset"), entry);

@@ -54,6 +54,7 @@ typedef struct dw_driver {
     const dw_column_kind *kinds; /* the first match counts, and the last matches everything */
     const char *wall_sql;
     const char *sum_sql;
+    const char *digest_sql;        /* optional: as dw_warehouse_digest_sql() */
     const char *bin_sql, *day_sql; /* for typed times: the start of a bucket of {n} seconds, and the local date */
     const char *retype_words;      /* optional: between ALTER COLUMN c and the new type */
     bool has_grouping_sets;

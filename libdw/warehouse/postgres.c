@@ -355,5 +355,7 @@ const dw_driver dw_postgres_driver = {
     .bin_sql = "date_bin('{n} seconds', cast({} as timestamptz), timestamptz 'epoch')",
     .day_sql = "cast({} as date)",
     .sum_sql = "sum(cast({} as double precision))",
+    /* A record's hash is linear in its fields, so alone it would miss values that change rows. */
+    .digest_sql = "cast(sum(hashint8extended(hash_record_extended(row({}), 0), 0)) as text)",
     .retype_words = "type",
 };

@@ -173,6 +173,11 @@ char *dw_warehouse_wall_sql(const dw_warehouse *warehouse, const char *seconds)
     return dw_replace(warehouse->driver->wall_sql, "{}", seconds);
 }
 
+char *dw_warehouse_digest_sql(const dw_warehouse *warehouse, const char *columns)
+{
+    return warehouse->driver->digest_sql ? dw_replace(warehouse->driver->digest_sql, "{}", columns) : NULL;
+}
+
 char *dw_warehouse_sum_sql(const dw_warehouse *warehouse, const json_t *column)
 {
     return dw_replace(warehouse->driver->sum_sql, "{}", dw_json_str(column, "sql"));

@@ -67,6 +67,8 @@ char *dw_warehouse_bin_sql(const dw_warehouse *warehouse, const json_t *column, 
 DW_ALLOCATES char *dw_warehouse_wall_sql(const dw_warehouse *warehouse, const char *seconds);
 /* SQL for the sum of a column of kind number or any, as a floating-point number. */
 DW_ALLOCATES char *dw_warehouse_sum_sql(const dw_warehouse *warehouse, const json_t *column);
+/* SQL for a hash, as text, of all rows in those columns, whatever their order. NULL where the warehouse has none. */
+char *dw_warehouse_digest_sql(const dw_warehouse *warehouse, const char *columns);
 /* The statement by which the owner could give a column another type; NULL where the warehouse has none. */
 char *dw_warehouse_retype_sql(const dw_warehouse *warehouse, const json_t *table, const json_t *column,
                               const char *type);

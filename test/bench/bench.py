@@ -8,7 +8,10 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+
+import diagnosis
 
 import checks
 import large_project
@@ -85,7 +88,13 @@ def bench_manifest(folder: Path) -> bool:
 
 
 def main() -> int:
-    benches = {"memory": bench_memory, "manifest": bench_manifest, "pushed": pushed.bench, "checks": checks.bench}
+    benches: dict[str, Callable[[Path], bool]] = {
+        "memory": bench_memory,
+        "manifest": bench_manifest,
+        "pushed": pushed.bench,
+        "checks": checks.bench,
+        "diagnosis": diagnosis.bench,
+    }
     missed = []
     for name in sys.argv[1:] or benches:
         with tempfile.TemporaryDirectory() as scratch:

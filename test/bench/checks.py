@@ -6,7 +6,6 @@ import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -65,6 +64,14 @@ def report(what: str, ours: float, beside: str, theirs: float, most: float) -> b
     return within
 
 
+def payments_sql(after_id: int, count: int, start: datetime, gap: timedelta) -> str:
+    return f"""
+        select {after_id} + n::bigint as id, n % 640 as merchant_id, (array['eu', 'us', 'apac'])[1 + n % 3] as region,
+            'captured' as status, 1500 + n % 997 as amount, n % 200 as fee,
+            timestamptz '{start}' + (n - 1) * interval '{gap.total_seconds()} s' as created_at
+        from generate_series(1, {count}) as n"""
+
+
 class Payments:
     """A table of evenly spaced payments, with its key and its time indexed."""
 
@@ -82,12 +89,7 @@ class Payments:
         self.postgres.execute(f"update {self.name} set fee = fee + 1 where id = 1")
 
     def _next(self, count: int) -> str:
-        select = f"""
-            select {self.rows} + n::bigint as id, n % 640 as merchant_id,
-                (array['eu', 'us', 'apac'])[1 + n % 3] as region,
-                'captured' as status, 1500 + n % 997 as amount, n % 200 as fee,
-                timestamptz '{self.now}' + (n - 1) * interval '{self.gap.total_seconds()} s' as created_at
-            from generate_series(1, {count}) as n"""
+        select = payments_sql(self.rows, count, self.now, self.gap)
         self.rows, self.now = self.rows + count, self.now + count * self.gap
         return select
 
@@ -169,8 +171,3 @@ def bench(folder: Path, rows: int = MILLION) -> bool:
         postgres.execute("drop table large")
         results.append(bench_growth(folder, small, Payments(postgres, "long", 10 * rows, 10 * SPAN)))
     return all(results)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(0 if bench(Path(scratch)) else 1)

@@ -14,7 +14,7 @@ COLUMNS = ["id", "account_id", "region", "status", "amount", "fee", "currency", 
 MODELS_PER_SOURCE = 15
 LAYERS = 10
 
-SETTINGS = {
+SETTINGS: Json = {
     "enabled": True, "alias": None, "schema": None, "database": None, "tags": [], "meta": {}, "group": None,
     "persist_docs": {}, "post-hook": [], "pre-hook": [], "quoting": {}, "column_types": {}, "full_refresh": None,
     "unique_key": None, "on_schema_change": "ignore", "on_configuration_change": "apply", "grants": {}, "packages": [],

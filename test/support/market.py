@@ -32,8 +32,10 @@ sources:
       - name: tills
 """
 SURROUNDINGS = {
-    "dim_sellers": "{{ config(materialized='table') }}\nselect id as seller_id, grade from {{ source('landing', 'sellers') }}",
-    "traffic": "{{ config(materialized='table') }}\nselect zone, count(*) as visits from {{ ref('stg_purchases') }} group by 1",
+    "dim_sellers": """{{ config(materialized='table') }}
+select id as seller_id, grade from {{ source('landing', 'sellers') }}""",
+    "traffic": """{{ config(materialized='table') }}
+select zone, count(*) as visits from {{ ref('stg_purchases') }} group by 1""",
     "payouts": """{{ config(materialized='table') }}
 select date(bought_at) as day, grade, count(*) as purchases, sum(net) as net, sum(coupon) as coupons
 from {{ ref('fct_purchases') }}
@@ -59,11 +61,13 @@ SHAPES: dict[str, tuple[dict[str, str], list[Json]]] = {
             "stg_purchases": "{{ config(materialized='ephemeral') }}\nselect * from {{ ref('base_purchases') }}",
             "fct_purchases": TABLE + FACT.format("stg_purchases", "inner"),
         },
-        [{"table": "payouts", "time_column": "day", "settle": "0s", "metrics": {"net": "sum(net)", "coupons": "sum(coupons)"}}],
+        [{"table": "payouts", "time_column": "day", "settle": "0s",
+          "metrics": {"net": "sum(net)", "coupons": "sum(coupons)"}}],
     ),
     "a left join, a var() and an increment": (
         {
-            "stg_purchases": "{% set table = var('purchases_table') %}\n" + STAGING.format("{{ source('landing', table) }}"),
+            "stg_purchases": "{% set table = var('purchases_table') %}\n"
+            + STAGING.format("{{ source('landing', table) }}"),
             "fct_purchases": "{{ config(materialized='incremental') }}\n"
             + FACT.format("stg_purchases", "left")
             + "\n{% if is_incremental() %}\n  and p.bought_at > (select max(bought_at) from {{ this }})\n{% endif %}",
@@ -76,7 +80,8 @@ SHAPES: dict[str, tuple[dict[str, str], list[Json]]] = {
             "stg_purchases": STAGING.format("{{ ref('package_purchases') }}"),
             "fct_purchases": TABLE + FACT.format("stg_purchases", "inner"),
         },
-        [FACT_MONITOR | {"time_column": "bought_at"}, {"table": "landing.purchases", "time_column": "bought_at", "settle": "0s"}],
+        [FACT_MONITOR | {"time_column": "bought_at"},
+         {"table": "landing.purchases", "time_column": "bought_at", "settle": "0s"}],
     ),
     "no time column": (
         {"stg_purchases": STAGING.format(PURCHASES), "fct_purchases": TABLE + FACT.format("stg_purchases", "inner")},
@@ -105,8 +110,8 @@ class Market(Estate):
             self.serial += 1
             rows.append({
                 "id": self.serial, "seller": rng.randrange(SELLERS), "zone": ("north", "south", "isles")[n % 5 // 2],
-                "state": "paid" if n % 10 else "void", "price": rng.randrange(500, 1500), "memo": f"secret-{self.serial}",
-                "coupon__value": rng.randrange(40, 60) if n % 3 else None,
+                "state": "paid" if n % 10 else "void", "price": rng.randrange(500, 1500),
+                "memo": f"secret-{self.serial}", "coupon__value": rng.randrange(40, 60) if n % 3 else None,
                 "bought_at": f"{self.now + timedelta(days=n / count):%Y-%m-%d %H:%M:%S}",
                 "_dlt_load_id": f"{self.now.timestamp() + 86400}", "_dlt_id": f"r{self.serial}",
             })  # fmt: skip

@@ -286,7 +286,8 @@ def test_an_incident_stays_open_while_a_mart_lacks_the_fix(tmp_path, install):
     market = Market(tmp_path, PACKAGE)
     market.write(
         {
-            "models/takings.sql": "{{ config(materialized='table') }} select zone, sum(price) as price from {{ ref('stg_purchases') }} group by 1"
+            "models/takings.sql": "{{ config(materialized='table') }} "
+            "select zone, sum(price) as price from {{ ref('stg_purchases') }} group by 1"
         }
     )
     product = watched(install, market)

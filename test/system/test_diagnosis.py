@@ -130,7 +130,8 @@ def test_tombstones_and_deletes_are_not_null_rows(tmp_path, install, server):
     landed = f"{shop.now:%Y-%m-%d}"
     for op in ("'d'", "null"):
         shop.sql(
-            f"insert into orders (id, op, landed_at) select id, {op}, max(landed_at) from orders where id > 2800 and landed_at < '{landed}' group by id"
+            f"insert into orders (id, op, landed_at) select id, {op}, max(landed_at) from orders "
+            f"where id > 2800 and landed_at < '{landed}' group by id"
         )
     shop.build()
     [incident] = check(product, shop)

@@ -136,6 +136,32 @@ static void times_are_read_in_any_form(DW_UNUSED void **state)
     }
 }
 
+static json_t *digest_of(dw_warehouse *w, const char *digest, const char *rows)
+{
+    dw_autofree char *sql = dw_format("with t (a, b) as (values %s) select %s as digest from t", rows, digest);
+    json_t *row = dw_warehouse_row(w, sql, NULL, &err);
+    assert_non_null(dw_json_str(row, "digest"));
+    return row;
+}
+
+static void a_digest_tells_any_difference_but_order(DW_UNUSED void **state)
+{
+    dw_auto(dw_warehouse) *w = open_with(NULL);
+    dw_autofree char *digest = dw_warehouse_digest_sql(w, "a, b");
+    if (!digest) {
+        assert_null(server); /* only SQLite has none */
+        return;
+    }
+    json_auto_t *usual = digest_of(w, digest, "(1, 0), (2, 5)"), *turned = digest_of(w, digest, "(2, 5), (1, 0)");
+    assert_true(json_equal(usual, turned));
+    for (const char *const *rows =
+             DW_LIST("(1, 5), (2, 0)", "(1, null), (2, 5)", "(0, 1), (5, 2)", "(1, 0), (2, 5), (2, 5), (2, 5)");
+         *rows; rows++) {
+        json_auto_t *other = digest_of(w, digest, *rows);
+        assert_false(json_equal(usual, other));
+    }
+}
+
 static void errors_hold_no_row(DW_UNUSED void **state)
 {
     dw_auto(dw_warehouse) *w = open_with(NULL);
@@ -224,6 +250,7 @@ static int run_contract(const char *name, const char *leaky_sql)
         cmocka_unit_test(names_are_looked_up_and_quoted),
         cmocka_unit_test(many_tables_are_described_at_once),
         cmocka_unit_test(times_are_read_in_any_form),
+        cmocka_unit_test(a_digest_tells_any_difference_but_order),
         cmocka_unit_test(errors_hold_no_row),
         cmocka_unit_test(a_stopped_query_leaves_the_connection_usable),
         cmocka_unit_test(a_failed_connection_hides_the_password),

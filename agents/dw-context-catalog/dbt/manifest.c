@@ -105,8 +105,9 @@ static void read_columns(dw_arena *arena, node *n, const json_t *columns)
 {
     const char *name = NULL;
     json_t *about = NULL;
-    n->documented.items =
-        json_object_size(columns) ? dw_arena_alloc(arena, json_object_size(columns), sizeof(column_info)) : NULL;
+    if (!json_object_size(columns))
+        return;
+    n->documented.items = dw_arena_alloc(arena, json_object_size(columns), sizeof(column_info));
     json_object_foreach((json_t *)columns, name, about)
         n->documented.items[n->documented.count++] =
             (column_info){ dw_arena_strdup(arena, name), text_of(arena, dw_json_get(about, "data_type")),

@@ -207,13 +207,13 @@ const lineage *graph_lineage(graph *g, asset *a)
     /* Parents first, on a stack of our own, so that one query's tracing never runs inside another's. */
     dw_auto(dw_arena) scratch = { 0 };
     step_list stack = { 0 };
+    if (a->lineage)
+        return a->lineage;
     for (asset *next = a; next || stack.count;) {
         if (next && !next->lineage) {
             next->lineage = &under_way;
             DW_PUSH(&scratch, stack, (step){ next, 0 });
         }
-        if (!stack.count)
-            break;
         step *top = &stack.items[stack.count - 1];
         asset *at = top->asset;
         next = at->node->compiled_code && top->depth < at->parents.count ? at->parents.items[top->depth++] : NULL;

@@ -39,7 +39,7 @@ static bool is_like_any(const char *text, const char *const *patterns)
 static void add_settings(dw_arena *arena, const char *inside, dw_names *settings)
 {
     int depth = 0;
-    char quote = 0;
+    const char *quote = NULL;
     for (const char *start = inside, *at = inside;; at++) {
         if (!*at || (!quote && depth == 0 && strchr(",)", *at))) {
             if (at > start)
@@ -47,8 +47,10 @@ static void add_settings(dw_arena *arena, const char *inside, dw_names *settings
             if (!*at)
                 return;
             start = at + 1;
-        } else if (quote || strchr("'\"", *at)) {
-            quote = quote == *at ? 0 : quote ? quote : *at;
+        } else if (quote) {
+            quote = *quote == *at ? NULL : quote;
+        } else if (strchr("'\"", *at)) {
+            quote = at;
         } else {
             depth += (strchr("([{", *at) != NULL) - (strchr(")]}", *at) != NULL);
         }
