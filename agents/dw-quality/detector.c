@@ -80,12 +80,12 @@ static void refresh_spread(detector *d)
 }
 
 /* The miss at which the next point alarms: by itself, or as the last of a run that is off to one side. */
-static double tolerance_of(const detector *d, side to)
+static double tolerance_of(const detector *d, side to, bool in_runs)
 {
     const spread *s = &d->spread;
     double alone = s->limit[0][to], tolerance = alone, sum = 0;
     size_t summed = 0;
-    for (size_t r = 1; r < RUNS && isfinite(s->limit[r][to]); r++) {
+    for (size_t r = 1; in_runs && r < RUNS && isfinite(s->limit[r][to]); r++) {
         for (; summed + 1 < run_lengths[r]; summed++) {
             double miss = d->notes[d->noted - 1 - summed].miss[s->season];
             sum += isnan(miss) ? 0 : DW_MAX(-alone, DW_MIN(to == RISE ? miss : -miss, alone));
@@ -135,9 +135,9 @@ static bool is_busy(const detector *d, double expected)
     return s->least > 0 && expected > d->kind->least_change;
 }
 
-static band learned_band(const detector *d)
+static band learned_band(const detector *d, bool in_runs)
 {
-    const double tolerance[SIDES] = { tolerance_of(d, FALL), tolerance_of(d, RISE) };
+    const double tolerance[SIDES] = { tolerance_of(d, FALL, in_runs), tolerance_of(d, RISE, in_runs) };
     band b = band_at(d, d->next.expected[d->spread.season], tolerance);
     if (d->next_wall - d->points[0].wall < DW_WEEK)
         stretch(&b, unseen_shape(&d->spread));
@@ -174,17 +174,11 @@ static double allow_alternatives(const detector *d, band *b)
     return least;
 }
 
-band detector_next(detector *d, const point *earlier, size_t count, int64_t wall)
+static band next_band(const detector *d, bool in_runs)
 {
-    d->points = earlier;
-    detector_forget(d, count);
-    take_notes(d, count);
-    if (!count)
-        return learning;
-    refresh_spread(d);
-    bool foreseen = !isnan(forecast_next(d, wall)->expected[d->spread.season]);
-    band b =
-        foreseen && d->spread.known && (!d->kind->needs_week || knows_week(d)) ? learned_band(d) : outlasted_band(d);
+    bool learned =
+        !isnan(d->next.expected[d->spread.season]) && d->spread.known && (!d->kind->needs_week || knows_week(d));
+    band b = learned ? learned_band(d, in_runs) : outlasted_band(d);
     if (isnan(b.expected))
         return learning;
     double least_expected = allow_alternatives(d, &b);
@@ -193,6 +187,26 @@ band detector_next(detector *d, const point *earlier, size_t count, int64_t wall
     else if (is_busy(d, least_expected))
         b.low = fmax(b.low, d->spread.counts ? 1 : DBL_MIN);
     return b;
+}
+
+band detector_next(detector *d, const point *earlier, size_t count, int64_t wall)
+{
+    d->points = earlier;
+    detector_forget(d, count);
+    take_notes(d, count);
+    if (!count)
+        return learning;
+    refresh_spread(d);
+    forecast_next(d, wall);
+    return next_band(d, true);
+}
+
+band detector_band_to_keep(const detector *d, band next, double value)
+{
+    if (isnan(next.expected) || band_holds(next, value))
+        return next;
+    band alone = next_band(d, false);
+    return band_holds(alone, value) ? next : alone;
 }
 
 band detector_expect(const point *earlier, size_t count, int64_t wall, const nature *kind)

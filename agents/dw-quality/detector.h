@@ -63,6 +63,9 @@ band detector_expect(const point *earlier, size_t count, int64_t wall, const nat
 typedef struct detector detector;
 detector *detector_new(const nature *kind);
 band detector_next(detector *d, const point *earlier, size_t count, int64_t wall);
+/* Straight after that. Misses before a point narrow its band, and a fix takes those away too. So a value that is an
+ * anomaly without their help keeps the wider band. */
+band detector_band_to_keep(const detector *d, band next, double value);
 void detector_forget(detector *d, size_t from);
 void detector_cleanup(detector **d);
 

@@ -89,7 +89,8 @@ static verdict set_band(series *s, point *p, double value, bool known, int64_t f
         p->band = limit_band(rule);
         return LIMIT;
     }
-    p->band = series_expect(s, p);
+    band next = series_expect(s, p);
+    p->band = detector_band_to_keep(s->detector, next, value);
     /* What a bucket held while it was taken to be right is right, or a fix that brings it back could not pass. */
     if (known && !is_anomaly(p) && !isnan(p->band.expected))
         p->band = (band){ p->band.expected, fmin(p->band.low, p->value), fmax(p->band.high, p->value) };

@@ -40,7 +40,7 @@ static const char *short_name(const char *asset)
     return strrchr(asset, '.') ? strrchr(asset, '.') + 1 : asset;
 }
 
-/* "fct_payments where region is west" */
+/* "orders where region is west" */
 static char *subject_of(const json_t *symptom)
 {
     const json_t *segment = dw_json_get(symptom, "segment"), *label = dw_json_get(segment, "value");

@@ -1,5 +1,6 @@
 /* The worker face. Each lane is a thread that long-polls for jobs, so one slow query blocks nothing else. The main
  * thread keeps up the pulse: it tells the conductor that the process lives, and brings back cancellations. */
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -12,7 +13,7 @@
 #include "libdw/bus/bus.h"
 #include "libdw/bus/state.h"
 
-enum { RETRY_MS = 200, LANE_STACK_BYTES = 8 << 20 };
+enum { RETRY_MS = 200, LONG_JOB_MS = 100, LANE_STACK_BYTES = 8 << 20 };
 
 typedef struct lane {
     struct worker *worker;
@@ -91,11 +92,11 @@ static json_t *failed(int64_t job, const dw_error *err)
 /* Returns the outcome, {job, result} or {job, error}. */
 static json_t *run_job(lane *l, const json_t *job)
 {
-    int64_t id = dw_json_int(job, "job");
+    int64_t id = dw_json_int(job, "job"), began = dw_monotonic();
     take_up(l, id);
     dw_call call = {
         .config = l->worker->config,
-        .watch = { dw_monotonic() + dw_json_int(job, "timeout"), &l->cancelled, report_progress, l, &meter },
+        .watch = { began + dw_json_int(job, "timeout"), &l->cancelled, report_progress, l, &meter },
         .grant = dw_json_get(job, "grant"),
         .bus = l->bus,
     };
@@ -104,6 +105,9 @@ static json_t *run_job(lane *l, const json_t *job)
     json_t *result = tool ? dw_tool_call(tool, &call, dw_json_get(job, "args"), &err) : NULL;
     dw_arena_cleanup(&call.arena);
     take_up(l, 0);
+    /* Each lane has a heap of its own, which would otherwise stay as large as its largest job. */
+    if (dw_monotonic() - began >= LONG_JOB_MS)
+        malloc_trim(0);
     return result ? json_pack("{s:I, s:o}", "job", (json_int_t)id, "result", result) : failed(id, &err);
 }
 

@@ -87,6 +87,20 @@ def test_a_fault_is_named_sized_and_mended(request, tmp_path, install, shape, wa
     assert all(each["passed"] for each in product.ask("receipt", incident["id"])["checks"])
 
 
+def test_one_bad_source_that_trips_forty_monitors_is_one_incident(tmp_path, install):
+    market = Market(tmp_path, LAYERS)
+    marts = [f"mart_{n}" for n in range(40)]
+    sql = "{{ config(materialized='table') }} select purchase_id, net, bought_at from {{ ref('fct_purchases') }}"
+    market.write({f"models/{mart}.sql": sql for mart in marts})
+    market.monitors = [{"table": mart, "time_column": "bought_at", "settle": "0s"} for mart in marts]
+    product = watched(install, market)
+    strike(market, "a load lands twice")
+    [incident] = check(product, market)
+    assert incident["cause"]["kind"] == "load_replayed"
+    assert {symptom["asset"].split(".")[-1] for symptom in incident["symptoms"]} == set(marts)
+    assert [proposal["kind"] for proposal in incident["proposals"]].count("dbt_diff") == 1
+
+
 def test_a_job_that_did_not_run_is_one_incident_with_a_plan_and_no_diff(tmp_path, install, server):
     market = Market(tmp_path, LAYERS, server)
     product = watched(install, market)

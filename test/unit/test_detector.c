@@ -52,7 +52,7 @@ static size_t judge_as(standing given, const nature *kind, size_t from, size_t u
     dw_auto(detector) *d = detector_new(kind);
     size_t anomalies = 0;
     for (point *p = &points[from]; p < &points[until]; p++) {
-        p->band = detector_next(d, points, (size_t)(p - points), p->wall);
+        p->band = detector_band_to_keep(d, detector_next(d, points, (size_t)(p - points), p->wall), p->value);
         p->verdict = isnan(p->band.expected) ? LEARNED : band_holds(p->band, p->value) ? NORMAL : OUTLIER;
         p->standing = is_anomaly(p) ? given : BENIGN;
         anomalies += is_anomaly(p);
@@ -253,6 +253,15 @@ static void two_moderate_buckets_are_stronger_evidence_than_one(DW_UNUSED void *
     assert_true(is_anomaly(&points[NOON + 1]));
 }
 
+static void the_second_bucket_of_an_outage_keeps_room_for_its_true_value(DW_UNUSED void **state)
+{
+    generate((shape){ DW_HOUR, 150, 1, .noise = 1 }, 1);
+    points[NOON].value = points[NOON + 1].value = 10;
+    assert_int_equal(judge(&rows, NOON, NOON + 2), 2);
+    assert_false(band_holds(band_at(NOON + 1, &rows), 105));
+    assert_true(band_holds(points[NOON + 1].band, 105));
+}
+
 static void bursts_that_are_a_habit_stop_alarming(DW_UNUSED void **state)
 {
     static const shape cases[] = { { DW_HOUR, 100, 1, .noise = 1 }, { DW_HOUR } };
@@ -388,6 +397,7 @@ int main(void)
         cmocka_unit_test(the_judged_point_is_not_in_its_own_baseline),
         cmocka_unit_test(last_weeks_outage_does_not_widen_the_band),
         cmocka_unit_test(two_moderate_buckets_are_stronger_evidence_than_one),
+        cmocka_unit_test(the_second_bucket_of_an_outage_keeps_room_for_its_true_value),
         cmocka_unit_test(bursts_that_are_a_habit_stop_alarming),
         cmocka_unit_test(a_lasting_shift_becomes_the_new_normal),
         cmocka_unit_test(a_return_to_the_old_normal_is_no_news),

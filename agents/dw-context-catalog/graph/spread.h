@@ -31,5 +31,5 @@ const harm *spread_harm(const spread *s, const asset *a);
 edge_list spread_edges(spread *s, asset *a);
 
 const char *role_name(role r);
-/* "station_id is the inner-join key of fct_sessions". The subject stands for the column that is read. */
+/* "customer_id is the inner-join key of orders". The subject stands for the column that is read. */
 DW_ALLOCATES char *edge_sentence(const edge *e, const char *subject, const asset *reader);
