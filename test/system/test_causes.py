@@ -127,8 +127,8 @@ def test_new_sellers_that_have_landed_are_a_stale_dimension_and_no_orphans(tmp_p
 
 @pytest.mark.parametrize("shape", [LAYERS, LEFT_JOIN, PACKAGE])
 @pytest.mark.parametrize("count", [700, 110])
-def test_real_traffic_pages_nobody(tmp_path, install, shape, count):
-    market = Market(tmp_path, shape)
+def test_real_traffic_pages_nobody(tmp_path, install, postgres, shape, count):
+    market = Market(tmp_path, shape, postgres if shape == LAYERS else None)
     product = watched(install, market)
     strike(market, count=count)
     [incident] = check(product, market)
