@@ -373,3 +373,15 @@ def test_a_job_on_the_landed_table_is_held_and_a_loop_through_it_costs_no_diff(t
         "job.sync",
     }
     assert by_kind(incident)["dbt_diff"]["rehearsal"]["passed"]
+
+
+@pytest.mark.parametrize("shape", [LEFT_JOIN, PACKAGE])
+def test_a_new_filter_that_drops_a_segment_is_one_incident(tmp_path, install, shape):
+    market = Market(tmp_path, shape)
+    market.monitors = [monitor | {"segment_by": ["zone"]} for monitor in market.monitors]
+    product = watched(install, market)
+    model = market.project / "models/fct_purchases.sql"
+    model.write_text(model.read_text().replace("'paid'", "'paid' and p.zone <> 'isles'"))
+    strike(market)
+    incidents = check(product, market)
+    assert kinds(incidents) == ["code_change"], [(each["title"], each["symptoms"]) for each in incidents]
