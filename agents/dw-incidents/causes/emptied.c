@@ -105,6 +105,9 @@ const char *emptied_effect(const suspect *s, const emptied *e)
             return dw_arena_format(s->q->arena,
                                    " %s reads a null %s as a default, so its figures look plausible and are wrong.",
                                    dw_json_str(use, "name"), dw_json_str(use, "column"));
-    return json_array_size(uses) ? dw_arena_format(s->q->arena, " What %s and the models below it compute from %s lacks those rows' values.",
-                                                   dw_json_str(json_array_get(uses, 0), "name"), e->name) : "";
+    return json_array_size(uses)
+               ? dw_arena_format(s->q->arena,
+                                 " What %s and the models below it compute from %s lacks those rows' values.",
+                                 dw_json_str(json_array_get(uses, 0), "name"), e->name)
+               : "";
 }

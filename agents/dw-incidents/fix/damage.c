@@ -158,8 +158,8 @@ bool recipe_verify(inquiry *q, const json_t *facts, json_t *checks, dw_error *er
             add_check(checks, "the model withstands it", model, false,
                       "the SQL of %s still needs its repair, which changes its %s", dw_json_str(model, "name"), figure);
         else if (figure)
-            add_check(checks, "the model withstands it", model, true, "%s withstands the fault: repairing its input changes nothing",
-                      dw_json_str(model, "name"));
+            add_check(checks, "the model withstands it", model, true,
+                      "%s withstands the fault: repairing its input changes nothing", dw_json_str(model, "name"));
     }
     return true;
 }
