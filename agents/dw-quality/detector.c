@@ -209,12 +209,6 @@ band detector_band_to_keep(const detector *d, band next, double value)
     return band_holds(alone, value) ? next : alone;
 }
 
-band detector_expect(const point *earlier, size_t count, int64_t wall, const nature *kind)
-{
-    dw_auto(detector) *d = detector_new(kind);
-    return detector_next(d, earlier, count, wall);
-}
-
 band band_around(double expected, double tolerance, const nature *kind)
 {
     tolerance = fmax(tolerance, kind->least_change);

@@ -55,11 +55,9 @@ static inline bool band_holds(band b, double value)
     return value >= b.low && value <= b.high;
 }
 
-/* `earlier` is in order of time, and holds nothing from `wall` on. The work is in proportion to `count`. */
-band detector_expect(const point *earlier, size_t count, int64_t wall, const nature *kind);
-
-/* The same for one point after another, at a constant cost for each: a detector keeps what it has worked out about
- * the points that it has seen. It must be told the place of the first that has changed since. */
+/* The band of one point after another, at a constant cost for each: a detector keeps what it has worked out about
+ * the points that it has seen. It must be told the place of the first that has changed since. `earlier` is in order of
+ * time, and holds nothing from `wall` on. */
 typedef struct detector detector;
 detector *detector_new(const nature *kind);
 band detector_next(detector *d, const point *earlier, size_t count, int64_t wall);

@@ -35,19 +35,14 @@ static bool is_averaged(const json_t *symptom)
            dw_equal(metric, "freshness");
 }
 
-static const char *short_name(const char *asset)
-{
-    return strrchr(asset, '.') ? strrchr(asset, '.') + 1 : asset;
-}
-
 /* "orders where region is west" */
 static char *subject_of(const json_t *symptom)
 {
     const json_t *segment = dw_json_get(symptom, "segment"), *label = dw_json_get(segment, "value");
     const char *asset = dw_json_str(symptom, "asset"), *input = dw_json_str(symptom, "input");
-    const char *name = dw_json_get(symptom, "monitor") ? short_name(asset) : asset;
+    const char *name = dw_json_get(symptom, "monitor") ? dw_unqualified(asset) : asset;
     if (input)
-        return dw_format("%s against %s", name, short_name(input));
+        return dw_format("%s against %s", name, dw_unqualified(input));
     if (!segment)
         return dw_strdup(name);
     dw_autofree char *literal = label ? dw_json_dump(label, JSON_ENCODE_ANY) : dw_strdup("null");

@@ -1,15 +1,11 @@
 #include "agents/dw-schema/dlt.h"
 
-#include <ctype.h>
 #include <openssl/evp.h>
 #include <zlib.h>
 
 static const char *lower(dw_arena *arena, const char *name)
 {
-    char *copy = dw_arena_strdup(arena, name);
-    for (char *c = copy; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return copy;
+    return dw_lower(dw_arena_strdup(arena, name));
 }
 
 json_t *dlt_entry(const json_t *by_name, const char *name)

@@ -1,6 +1,4 @@
 /* How an edit of people, owners or levels comes into force. */
-#include <ctype.h>
-
 #include "conductor/records/authority.h"
 
 static const char *const sections[] = { "people", "domains", "default_domain", "job_domains" };
@@ -10,9 +8,7 @@ static json_t *wanted_people(const dw_config *config)
     json_t *people = json_object(), *person = NULL;
     const char *name = NULL;
     json_object_foreach(dw_config_get(config, "people"), name, person) {
-        dw_autofree char *hash = dw_strdup(dw_json_str_or(person, "token_sha256", ""));
-        for (char *c = hash; *c; c++)
-            *c = (char)tolower((unsigned char)*c);
+        dw_autofree char *hash = dw_lower(dw_strdup(dw_json_str_or(person, "token_sha256", "")));
         json_object_set_new(people, name, json_pack("{s:s}", "token_sha256", hash));
     }
     return people;

@@ -85,6 +85,12 @@ char *dw_replace(const char *text, const char *old, const char *new)
     return dw_buf_take(&out);
 }
 
+const char *dw_unqualified(const char *name)
+{
+    const char *dot = name ? strrchr(name, '.') : NULL;
+    return dot ? dot + 1 : name;
+}
+
 char *dw_lower(char *text)
 {
     for (char *at = text; *at; at++)

@@ -24,6 +24,8 @@ void dw_buf_cleanup(dw_buf *buf);
 DW_ALLOCATES char *dw_format(const char *format, ...) DW_PRINTF(1, 2);
 DW_ALLOCATES char *dw_vformat(const char *format, va_list args) DW_PRINTF(1, 0);
 DW_ALLOCATES char *dw_replace(const char *text, const char *old, const char *new);
+/* What follows the last dot, borrowed from the name. NULL stays NULL. */
+const char *dw_unqualified(const char *name);
 /* Lowers the ASCII letters, as warehouses do. Returns its argument. */
 char *dw_lower(char *text);
 

@@ -1,5 +1,4 @@
 /* Tables and columns under the names that the warehouse stores, and the SQL that is written for them. */
-#include <ctype.h>
 #include <fnmatch.h>
 
 #include "libdw/warehouse/driver.h"
@@ -11,14 +10,6 @@ char *dw_quote_name(const char *name)
 {
     dw_autofree char *escaped = dw_replace(name, "\"", "\"\"");
     return dw_format("\"%s\"", escaped);
-}
-
-static char *in_lower_case(const char *name)
-{
-    char *lower = dw_strdup(name);
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return lower;
 }
 
 static json_t *list_under(json_t *object, const char *key)
@@ -34,7 +25,7 @@ json_t *dw_warehouse_tables(dw_warehouse *warehouse, dw_error *err)
         (warehouse->tables = dw_warehouse_metadata(warehouse, warehouse->driver->tables_sql, NULL, err))) {
         warehouse->namesakes = json_object();
         dw_json_each(table, warehouse->tables) {
-            dw_autofree char *key = in_lower_case(dw_json_str(table, "name"));
+            dw_autofree char *key = dw_lower(dw_strdup(dw_json_str(table, "name")));
             json_array_append(list_under(warehouse->namesakes, key), table);
         }
     }
@@ -78,7 +69,7 @@ static json_t *find_named(const json_t *entries, const char *schema, const char 
 
 const json_t *dw_warehouse_listed(const dw_warehouse *warehouse, const char *schema, const char *name)
 {
-    dw_autofree char *key = in_lower_case(name);
+    dw_autofree char *key = dw_lower(dw_strdup(name));
     return find_named(json_object_get(warehouse->namesakes, key), schema, name);
 }
 

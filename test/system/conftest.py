@@ -3,12 +3,18 @@ import socket
 import pytest
 
 from support.artifacts import Artifacts
+from support.depot import Depot
 from support.shop import Shop
 
 
 @pytest.fixture
 def shop(tmp_path):
     return Shop(tmp_path)
+
+
+@pytest.fixture
+def depot(tmp_path):
+    return Depot(tmp_path)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -12,11 +12,6 @@ KEY = "    station_id,\n"
 
 
 @pytest.fixture
-def depot(tmp_path):
-    return Depot(tmp_path)
-
-
-@pytest.fixture
 def product(install, depot):
     return install(depot.config())
 

@@ -28,11 +28,6 @@ SESSION = record(
 
 
 @pytest.fixture
-def depot(tmp_path):
-    return Depot(tmp_path)
-
-
-@pytest.fixture
 def product(install, depot):
     return install(depot.config())
 

@@ -11,11 +11,6 @@ from support.product import base_config
 SCHEMA = "dw-schema"
 
 
-@pytest.fixture
-def depot(tmp_path):
-    return Depot(tmp_path)
-
-
 def detect(product, **scope):
     return product.call(SCHEMA, "detect_schema_change", source="warehouse", **scope)
 

@@ -67,7 +67,8 @@ static size_t judge(const nature *kind, size_t from, size_t until)
 
 static band band_at(size_t i, const nature *kind)
 {
-    return detector_expect(points, i, points[i].wall, kind);
+    dw_auto(detector) *fresh = detector_new(kind);
+    return detector_next(fresh, points, i, points[i].wall);
 }
 
 static void expect_near(double got, double wanted, double share)

@@ -18,11 +18,6 @@ static bool is_one_of(const char *word, const char *const *words)
     return *words;
 }
 
-static const char *short_name(const char *name)
-{
-    return name && strrchr(name, '.') ? strrchr(name, '.') + 1 : name;
-}
-
 static bool is_named_type(const json_t *node)
 {
     return is_one_of(dw_json_str(node, "type"), DW_LIST("record", "error", "enum", "fixed")) ||
@@ -32,7 +27,7 @@ static bool is_named_type(const json_t *node)
 static void learn_names(flattener *f, json_t *node)
 {
     if (is_named_type(node) && dw_json_str(node, "name"))
-        json_object_set(f->named, short_name(dw_json_str(node, "name")), node);
+        json_object_set(f->named, dw_unqualified(dw_json_str(node, "name")), node);
     dw_json_each(item, node)
         learn_names(f, item);
     for (const char *const *key = DW_LIST("fields", "type", "items", "values"); json_is_object(node) && *key; key++)
@@ -97,7 +92,7 @@ static bool describe(flattener *f, const json_t *type, place at, dw_buf *words, 
     if (++at.depth > AVRO_MAX_DEPTH || ++f->steps > MOST_STEPS)
         return dw_fail(err, DW_E_LIMIT, "its types nest more than %d deep, or expand to more than %d", AVRO_MAX_DEPTH,
                        MOST_STEPS);
-    const json_t *named = json_object_get(f->named, short_name(json_string_value(type)));
+    const json_t *named = json_object_get(f->named, dw_unqualified(json_string_value(type)));
     type = named ? named : type;
     const char *logical = dw_json_str(type, "logicalType"), *kind = dw_json_str(type, "type");
     const json_t *element = dw_json_get(type, dw_equal(kind, "map") ? "values" : "items");
@@ -126,7 +121,7 @@ static bool describe(flattener *f, const json_t *type, place at, dw_buf *words, 
     } else if (dw_json_get(type, "type")) {
         return describe(f, dw_json_get(type, "type"), at, words, err);
     } else if (json_is_string(type)) {
-        dw_buf_puts(words, short_name(json_string_value(type)));
+        dw_buf_puts(words, dw_unqualified(json_string_value(type)));
     }
     return true;
 }

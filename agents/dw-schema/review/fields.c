@@ -57,7 +57,7 @@ static bool spells(const char *sql, const char *word)
 /* Lineage stops at a document's edge, so inside it a model counts as a reader if its SQL has the field's name. */
 static void find_inside(review *r, const json_t *table, const char *document, change *c)
 {
-    const char *dot = strrchr(c->column, '.'), *word = dot ? dot + 1 : c->column;
+    const char *word = dw_unqualified(c->column);
     const json_t *around =
         document ? readers_of_column(r, c->asset, document) : readers_of(r->call, r->manifest, c->asset, NULL);
     json_t *readers = dw_arena_json(r->arena, json_pack("{s:[], s:[]}", "uses", "affected"));
